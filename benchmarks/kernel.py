@@ -4,8 +4,8 @@ import numpy as np
 from numba import config, njit
 
 from benchmarks.timing import best_time, heading, row
-from stulong.method.bitsets import cross_count, popcount
-from stulong.method.threads import in_slices
+from stulong.compiling import in_slices
+from stulong.counting.bitsets import cross_count, popcount
 
 REPEATS = 200_000
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from stulong.bundled import DATA, NOTEBOOKS
+from stulong.checks import check_length, check_number, check_share
 from stulong.errors import InputError
-from stulong.method.settings import check_length, check_number, check_share
 
 
 class Parser(argparse.ArgumentParser):

@@ -6,8 +6,8 @@ import pytest
 from oracle import random_table
 
 from stulong import find_exceptions
-from stulong.method import items, narrowing
-from stulong.method.bitsets import pack
+from stulong.counting import items, narrowing
+from stulong.counting.bitsets import pack
 
 
 @pytest.fixture

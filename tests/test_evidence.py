@@ -20,9 +20,9 @@ from stulong import (
     score_exceptions,
     score_rules,
 )
-from stulong.method.correction import Correction
-from stulong.method.exact import log_fisher, log_zelen
-from stulong.method.measures import RuleCounts
+from stulong.evidence.correction import Correction
+from stulong.evidence.exact import log_fisher, log_zelen
+from stulong.measures import RuleCounts
 
 RULE, EXCEPTION = [("A=y", "B=y")], [("A=y", "B=y", "Z=y")]
 

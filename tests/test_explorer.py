@@ -12,8 +12,10 @@ import pytest
 from oracle import random_table
 
 import stulong
+from stulong import limits
 from stulong.bundled import NOTEBOOKS
-from stulong.method import items, limits, search
+from stulong.counting import items
+from stulong.mining import search
 
 
 def change(explorer, **values):

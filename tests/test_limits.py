@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from stulong import InputError, find_exceptions, find_rules, read_table
-from stulong.files import text
+from stulong.reading import text
 
 UNDER_A_CAP = """
 import resource, numpy, pandas, psutil, stulong

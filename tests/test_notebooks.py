@@ -40,7 +40,7 @@ def test_nbval_fails_when_a_formula_changes(tmp_path):
         return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, encoding="utf-8")
 
     assert nbval().returncode == 0
-    measures = tmp_path / "stulong" / "method" / "measures.py"
+    measures = tmp_path / "stulong" / "measures.py"
     formulas = measures.read_text(encoding="utf-8")
     measures.write_text(formulas.replace("(az * b - bz * a) <= 0", "(az * b - bz * a) > 0"), encoding="utf-8")  # DU
     changed = nbval()

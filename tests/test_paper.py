@@ -6,7 +6,7 @@ import pytest
 
 from stulong import find_exceptions, find_rules, load_entry, one_hot
 from stulong.bundled import DATA
-from stulong.method.results import EXCEPTION_COUNTS
+from stulong.mining.frames import EXCEPTION_COUNTS
 from stulong.study.audit import audit, implied_counts, recovered_exceptions
 from stulong.study.fingerprint import real_fingerprint
 from stulong.study.raw import STAND_IN

@@ -11,8 +11,9 @@ from scipy.stats import fisher_exact
 from statsmodels.stats.multitest import multipletests
 
 from stulong import InputError, add_intervals, compare_groups, find_exceptions, find_rules, one_hot, score_rules
-from stulong.method import frequent, items
-from stulong.method.bitsets import cross_count, pack
+from stulong.counting import items
+from stulong.counting.bitsets import cross_count, pack
+from stulong.mining import frequent
 
 
 @pytest.mark.parametrize("rows", [1, 63, 64, 65, 32768, 70001])

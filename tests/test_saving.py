@@ -6,7 +6,7 @@ import pytest
 from oracle import random_table
 
 import stulong
-from stulong.files.saving import all_or_nothing
+from stulong.saving import all_or_nothing
 
 AWKWARD = ["=1+1", "@SUM(A1)", 'a,"b";c', "two\nlines", "<script>", "$5-$10", "a=b", "'x", " lead", "≥50", "007", "NA"]
 

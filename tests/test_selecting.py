@@ -4,7 +4,7 @@ import pytest
 from oracle import keys, random_table
 
 import stulong
-from stulong.method import simulation
+from stulong.study import simulation
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from stulong.checks import check_length
+from stulong.columns import categories, numbers_in_text
 from stulong.errors import InputError, check_choice
-from stulong.method.columns import categories, numbers_in_text
-from stulong.method.settings import check_length
 
 METHODS = {"frequency": "equal frequency", "width": "equal width", "cluster": "clustering", "entropy": "entropy"}
 MOST_BINS = 100

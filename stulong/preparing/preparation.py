@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from stulong.checks import Names, as_list, check_number, least_count
+from stulong.columns import check_table
 from stulong.errors import InputError, check_choice, listed
-from stulong.method.columns import check_table
-from stulong.method.settings import Names, as_list, check_number, least_count
 from stulong.preparing.binning import METHODS
 from stulong.preparing.steps import Choice, Step, chosen, decide
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stulong.columns import MOST_CODES, are_measurements, categories, is_continuous, label
 from stulong.errors import InputError
-from stulong.method.columns import MOST_CODES, are_measurements, categories, is_continuous, label
 from stulong.preparing.binning import METHODS, Bins, as_numbers, fit_bins
 
 OTHER = "Other"

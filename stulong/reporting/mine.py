@@ -6,9 +6,9 @@ from typing import Any
 import nbformat
 
 from stulong.errors import InputError
-from stulong.files.saving import all_or_nothing
 from stulong.reporting.html import write_page
 from stulong.reporting.running import Job, run
+from stulong.saving import all_or_nothing
 
 NOTEBOOK = "13_your_table"
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import pandas as pd
 
+from stulong.checks import Names, as_list
+from stulong.columns import label
+from stulong.counting.items import column_items
 from stulong.errors import InputError, check_choice, listed
-from stulong.method.columns import label
-from stulong.method.items import column_items
-from stulong.method.settings import Names, as_list
 from stulong.preparing.preparation import Preparation
 
 LEAST_ROWS = 5  # a rule about fewer people would come close to showing their rows

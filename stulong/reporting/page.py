@@ -11,11 +11,11 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from stulong.files.results import write_results
-from stulong.files.saving import write_whole
-from stulong.method.evidence import CHANGED
-from stulong.method.explanation import explain, headline
-from stulong.method.redundancy import one_direction
+from stulong.evidence.exceptions import CHANGED
+from stulong.findings.explanation import explain, headline
+from stulong.findings.storing import write_results
+from stulong.mining.redundancy import one_direction
+from stulong.saving import write_whole
 from stulong.show.drawing import plain, png
 from stulong.show.tables import NO_MATH, present
 from stulong.study.fingerprint import Source

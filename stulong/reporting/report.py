@@ -7,9 +7,9 @@ from typing import Any
 
 from nbformat import NotebookNode
 
-from stulong.files.saving import all_or_nothing
 from stulong.reporting.html import title_of, write_page, write_template
 from stulong.reporting.running import Job, run
+from stulong.saving import all_or_nothing
 from stulong.study.entry import GROUPS, load_entry
 from stulong.study.fingerprint import source_of
 from stulong.study.paper import TITLES

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from stulong.method.explanation import in_words
+from stulong.findings.explanation import in_words
 from stulong.show.tables import notation
 
 BLUE, ORANGE, RED, GREEN, GREY = "#0072B2", "#E69F00", "#A33F00", "#009E73", "#A0A0A0"

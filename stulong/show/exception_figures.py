@@ -8,16 +8,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter, PercentFormatter
 
+from stulong.checks import Names
+from stulong.counting.items import Table, encode
 from stulong.errors import InputError
-from stulong.method.exceptions import find_exceptions
-from stulong.method.explanation import in_words
-from stulong.method.highlights import by_evidence
-from stulong.method.intervals import wilson
-from stulong.method.items import Table, encode
-from stulong.method.named import EXCEPTION, RULE, conditions, names_in, require
-from stulong.method.redundancy import one_direction
-from stulong.method.scoring import score_exceptions
-from stulong.method.settings import Names
+from stulong.findings.explanation import in_words
+from stulong.findings.highlights import by_evidence
+from stulong.findings.intervals import wilson
+from stulong.mining.exceptions import find_exceptions
+from stulong.mining.named import EXCEPTION, RULE, conditions, names_in, require
+from stulong.mining.redundancy import one_direction
+from stulong.mining.scoring import score_exceptions
 from stulong.show.drawing import BLUE, GREY, RED, SIGNIFICANT, axes, condition_label, nothing, plain, rule_labels
 from stulong.show.rule_figures import MOST_POINTS
 

@@ -6,12 +6,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
+from stulong.counting.items import Table, encode
 from stulong.errors import InputError, check_choice
-from stulong.method.intervals import add_intervals
-from stulong.method.items import Table, encode
-from stulong.method.measures import RuleCounts, lift
-from stulong.method.named import RULE, require
-from stulong.method.redundancy import one_direction
+from stulong.findings.intervals import add_intervals
+from stulong.measures import RuleCounts, lift
+from stulong.mining.named import RULE, require
+from stulong.mining.redundancy import one_direction
 from stulong.show.drawing import BLUE, GREY, RED, SERIES, axes, condition_label, nothing, plain, rule_labels
 
 MOST_POINTS = 20_000

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from stulong.method.explanation import spaced
-from stulong.method.named import require
+from stulong.findings.explanation import spaced
+from stulong.mining.named import require
 
 NO_MATH = "tex2jax_ignore mathjax_ignore"  # or Jupyter would typeset $5-$10
 DASH = "–"

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stulong import measures
 from stulong.bundled import DATA
-from stulong.method import measures
-from stulong.method.results import EXCEPTION_COUNTS, exception_counts, rule_counts
+from stulong.mining.frames import EXCEPTION_COUNTS, exception_counts, rule_counts
 from stulong.study.paper import SIZES, agrees, beside_published, printed_exceptions, printed_rules
 
 Conditions = frozenset[str]

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from stulong.bundled import DATA
+from stulong.columns import label
 from stulong.errors import InputError, check_choice, listed
-from stulong.files.text import read_text
-from stulong.method.columns import label
+from stulong.reading.text import read_text
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import pymysql
 from tqdm import tqdm
 
 from stulong.errors import InputError
-from stulong.files.saving import MANIFEST, all_or_nothing
+from stulong.saving import MANIFEST, all_or_nothing
 
 # The repository's public, read-only account.
 PUBLIC_URL = "mysql://guest:ctu-relational@relational.fel.cvut.cz:3306/Atherosclerosis"

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from stulong.checks import check_number
+from stulong.columns import label
 from stulong.errors import InputError
-from stulong.method.columns import label
-from stulong.method.settings import check_number
 from stulong.study.codebook import load_codebook
 from stulong.study.entry import PLAUSIBLE, corrections_for, lower_reading, prepare_entry
 from stulong.study.raw import entry_file, numbers_in, numeric_columns, read_raw, table_in

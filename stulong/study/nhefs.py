@@ -3,7 +3,7 @@
 import pandas as pd
 
 from stulong.bundled import DATA
-from stulong.files.reading import read_table
+from stulong.reading.table import read_table
 
 CREDIT = (
     "Real data: the NHANES I Epidemiologic Follow-up Study (NHEFS) of the US Centers for Disease Control and "

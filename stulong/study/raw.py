@@ -8,7 +8,7 @@ import pandas as pd
 
 from stulong.bundled import DATA
 from stulong.errors import InputError, listed
-from stulong.files.reading import read_table
+from stulong.reading.table import read_table
 
 STAND_IN = DATA / "entry_stand_in.csv"
 REAL_FOLDER = Path("data", "real")

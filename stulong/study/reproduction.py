@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from stulong.method.items import Items, encode
-from stulong.method.named import EXCEPTION, RULE, names_in, parts_of
-from stulong.method.scoring import score_exceptions, score_rules
+from stulong.counting.items import Items, encode
+from stulong.mining.named import EXCEPTION, RULE, names_in, parts_of
+from stulong.mining.scoring import score_exceptions, score_rules
 from stulong.study.audit import audit, implied_counts
 from stulong.study.codebook import Field
 from stulong.study.entry import DERIVATIONS, men_of

@@ -1,0 +1,98 @@
+"""Rows as packed bits, and the one kernel that counts them."""
+
+from typing import Any
+
+import numpy as np
+from numba import int64, njit, uint64
+from numba.extending import intrinsic
+
+from stulong.compiling import in_slices
+
+WORDS = 512  # 32,768 rows at a time, so that a tile stays in the processor's cache
+STRIDE = WORDS + 8  # not a power of two, or a tile's rows would evict each other
+TILE = 64  # itemsets that share one pass over the probes
+WORDS_PER_TASK = 50_000_000  # a few milliseconds: enough to repay a thread
+
+
+def pack(flags: np.ndarray) -> np.ndarray:
+    """One bit for each row, in 64-bit words."""
+    words = np.zeros(-(-len(flags) // 64), np.uint64)
+    words.view(np.uint8)[: -(-len(flags) // 8)] = np.packbits(flags, bitorder="little")
+    return words
+
+
+def unpack(bits: np.ndarray, n: int) -> np.ndarray:
+    """The first `n` flags of each bitset."""
+    return np.unpackbits(np.ascontiguousarray(bits).view(np.uint8), axis=-1, count=n, bitorder="little").view(bool)
+
+
+def _ctpop(typing_context: Any, word: Any) -> Any:
+    return int64(uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+popcount: Any = intrinsic(_ctpop)
+
+
+@njit(nogil=True, cache=True)
+def _intersect(bits: np.ndarray, members: np.ndarray, start: int, size: int, out: np.ndarray) -> None:
+    first, last = bits[members[0], start:], bits[members[-1], start:]
+    for w in range(size):
+        out[w] = first[w] & last[w]
+    for k in range(1, len(members) - 1):
+        other = bits[members[k], start:]
+        for w in range(size):
+            out[w] &= other[w]
+
+
+@njit(nogil=True, cache=True)
+def _count(bits: np.ndarray, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+    """Add to out[i, j] the rows in both left[i] and right[j]. Four by two sums share each load from the cache."""
+    space = np.zeros((TILE + 3) * STRIDE, np.uint64)
+    skip = (64 - np.int64(space.ctypes.data) % 64) // 8  # rows that start on a cache line load twice as fast
+    tile = space[skip : skip + (TILE + 2) * STRIDE].reshape(TILE + 2, STRIDE)
+    lefts, rights = tile[:TILE], tile[TILE:]
+    for start in range(0, bits.shape[1], WORDS):
+        size = min(WORDS, bits.shape[1] - start)
+        for top in range(0, len(left), TILE):
+            height = min(TILE, len(left) - top)
+            for i in range(height):
+                _intersect(bits, left[top + i], start, size, lefts[i])
+            for j in range(0, len(right), 2):
+                y, z = rights[0], rights[1]
+                _intersect(bits, right[j], start, size, y)
+                _intersect(bits, right[min(j + 1, len(right) - 1)], start, size, z)
+                for i in range(0, height, 4):
+                    ay = by = cy = dy = az = bz = cz = dz = 0
+                    for w in range(size):
+                        a, b, c, d = lefts[i, w], lefts[i + 1, w], lefts[i + 2, w], lefts[i + 3, w]
+                        ay += popcount(a & y[w])
+                        by += popcount(b & y[w])
+                        cy += popcount(c & y[w])
+                        dy += popcount(d & y[w])
+                        az += popcount(a & z[w])
+                        bz += popcount(b & z[w])
+                        cz += popcount(c & z[w])
+                        dz += popcount(d & z[w])
+                    row = top + i
+                    out[row, j] += ay
+                    out[row + 1, j] += by
+                    out[row + 2, j] += cy
+                    out[row + 3, j] += dy
+                    out[row, j + 1] += az
+                    out[row + 1, j + 1] += bz
+                    out[row + 2, j + 1] += cz
+                    out[row + 3, j + 1] += dz
+
+
+def cross_count(bits: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The rows that meet both itemsets, for each of `left` with each of `right`. An itemset lists rows of `bits`.
+
+    >>> bits = np.array([pack(np.array(flags, bool)) for flags in ([1, 1, 1, 0], [0, 1, 1, 1], [1, 0, 1, 1])])
+    >>> cross_count(bits, np.array([[0, 1]]), np.array([[1], [2]])).tolist()
+    [[2, 1]]
+    """
+    left, right = (np.array(side, np.int32, order="C") for side in (left, right))
+    out = np.zeros((-(-len(left) // 4) * 4, -(-len(right) // 2) * 2), np.int32)  # padded to whole tiles
+    tiles = WORDS_PER_TASK // (TILE * (len(right) + 16) * (bits.shape[1] + 32))
+    in_slices(lambda part: _count(bits, left[part], right, out[part]), len(left), TILE * max(tiles, 1))
+    return out[: len(left), : len(right)]

@@ -1,0 +1,1 @@
+"""Counts become p, q and intervals."""

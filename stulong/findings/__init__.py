@@ -1,0 +1,1 @@
+"""Selecting, explaining and saving results."""

@@ -1,0 +1,1 @@
+"""Rules, exceptions and interactions: searching for them, and scoring those that the user names."""

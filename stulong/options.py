@@ -1,0 +1,157 @@
+"""The options of the pipeline, declared once for the function, the command, the notebook and the explorer.
+
+It imports no scientific library, so that the command's help and refusals are instant.
+"""
+
+import inspect
+import textwrap
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from stulong import defaults
+from stulong.checks import Names, check_length, check_number, check_share
+from stulong.errors import check_choice
+
+T = TypeVar("T")
+Function = TypeVar("Function", bound=Callable[..., Any])
+QUESTION, SAMPLE, THRESHOLDS, PREPARING, READING = "the question", "the sample", "thresholds", "preparing", "reading"
+
+
+def _about(section: str, text: str, check: Callable[[str, Any], None] | None = None, **argument: Any) -> dict[str, Any]:
+    """An option's place in the help, its meaning, its check, and what argparse needs to know."""
+    return {"section": section, "help": text, "check": check, "argument": argument}
+
+
+_name = partial(_about, metavar="NAME")
+_names = partial(_about, metavar="NAME", nargs="+", action="extend")
+_number = partial(_about, THRESHOLDS, metavar="X", type=float)
+_whole = partial(_about, metavar="N", type=int)
+_switch = partial(_about, action="store_true")
+_at_most_1 = partial(check_number, high=1)
+_at_least_2 = partial(check_length, least=2)
+
+
+def _option(default: T, about: dict[str, Any]) -> T:
+    return field(default=default, metadata=about)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The options of `stulong.analyse`, which are the flags of `stulong mine`."""
+
+    columns: Names = _option(None, _names(QUESTION, "use only these columns"))
+    exclude: Names = _option(None, _names(QUESTION, "leave these columns out"))
+    outcome: str | None = _option(
+        None, _about(QUESTION, "only findings that lead to this column, or to one value of it", metavar="NAME[=VALUE]")
+    )
+    exposures: Names = _option(None, _names(QUESTION, "only findings that start from these columns"))
+    subgroups: Names = _option(None, _names(QUESTION, "only these columns may define subgroups"))
+    adjust: Names = _option(None, _names(QUESTION, "hold these columns fixed in rules and interactions"))
+    where: Names = _option(
+        None, _names(QUESTION, "keep the rows that meet each condition, such as Age>=20", metavar="CONDITION")
+    )
+    group: str | None = _option(
+        None, _name(QUESTION, "set the leading rules side by side for each value of this column")
+    )
+
+    count: str | None = _option(None, _name(SAMPLE, "the column that says how many records a row stands for, or none"))
+    weight: str | None = _option(None, _name(SAMPLE, "the column of sampling weights, or none"))
+    strata: str | None = _option(None, _name(SAMPLE, "the column of sampling strata, or none"))
+    cluster: str | None = _option(None, _name(SAMPLE, "the column of sampling units or of repeated people, or none"))
+
+    min_support: float = _option(
+        defaults.MIN_SUPPORT, _number("the least share of rows for a rule and for an exception's subgroup", check_share)
+    )
+    max_support: float = _option(1.0, _number("leave out of rules the values that a larger share has", check_share))
+    min_confidence: float = _option(0.0, _number("the least confidence of a rule", partial(_at_most_1, low=0)))
+    min_lift: float = _option(1.0, _number("the least lift of a rule", partial(check_number, low=0)))
+    min_im: float = _option(defaults.MIN_IM, _number("the least IM of an exception", _at_most_1))
+    min_du: float = _option(defaults.MIN_DU, _number("the least DU of an exception", _at_most_1))
+    alpha: float = _option(defaults.ALPHA, _number("the false discovery rate", check_share))
+    max_len: int | None = _option(2, _whole(THRESHOLDS, "conditions in a rule", _at_least_2))
+    max_probe_len: int | None = _option(1, _whole(THRESHOLDS, "conditions in an exception's subgroup", check_length))
+    keep_redundant: bool = _option(
+        False, _switch(THRESHOLDS, "keep both directions, and longer findings that add nothing")
+    )
+    keep_all: bool = _option(
+        False, _switch(THRESHOLDS, "keep every rule and exception that passes the thresholds, significant or not")
+    )
+
+    bins: int = _option(4, _whole(PREPARING, "intervals for a continuous column", _at_least_2))
+    binning: str = _option(
+        "frequency",
+        _about(PREPARING, "how continuous columns are cut", choices=["frequency", "width", "cluster", "entropy"]),
+    )
+    set: Mapping[str, Any] | Names = _option(
+        None,
+        _about(
+            PREPARING,
+            "how to prepare a column: keep, drop, width:5, or cuts such as 30,50",
+            metavar="NAME=CHOICE",
+            action="append",
+        ),
+    )
+
+    missing: Iterable[Any] | Mapping[str, Any] | str | float | None = _option(
+        None, _names(READING, "further codes for a missing value", metavar="[NAME=]CODE")
+    )
+    not_missing: Names = _option(None, _names(READING, "codes such as NA that are values", metavar="[NAME=]CODE"))
+    text: Names = _option(None, _names(READING, "columns to keep as text, exactly as they are written"))
+    labels: str | Path | None = _option(None, _about(READING, "a file of labels for names and codes", metavar="FILE"))
+    no_header: bool = _option(False, _switch(READING, "the first row is a record"))
+    header_rows: int | None = _option(None, _whole(READING, "how many rows the header has", check_length))
+    sheet: str | None = _option(None, _name(READING, "the sheet of a workbook"))
+    decimal: str | None = _option(
+        None, _about(READING, "the decimal mark, where the file does not show it", choices=[".", ","], metavar="MARK")
+    )
+    day_first: bool | None = _option(None, _about(READING, "whether 01/02/2024 is in February", action="either"))
+    encoding: str | None = _option(
+        None, _name(READING, "for text that is neither Unicode nor Western European, such as cp1250")
+    )
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            value = getattr(self, option.name)
+            if option.metadata["check"]:
+                option.metadata["check"](option.name, value)
+            if value is not None and "choices" in option.metadata["argument"]:
+                check_choice(option.name, value, option.metadata["argument"]["choices"])
+
+    def section(self, name: str) -> dict[str, Any]:
+        """The options under one heading."""
+        return {
+            option.name: getattr(self, option.name) for option in fields(self) if option.metadata["section"] == name
+        }
+
+    @property
+    def changed(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        values = ((option, getattr(self, option.name)) for option in fields(self))
+        return {option.name: value for option, value in values if value != option.default}
+
+    @classmethod
+    def among(cls, names: Mapping[str, Any]) -> dict[str, Any]:
+        """The options among a notebook's variables."""
+        return {option.name: names[option.name] for option in fields(cls) if option.name in names}
+
+
+def flag(name: str) -> str:
+    """An option as the command spells it."""
+    return f"--{name.replace('_', '-')}"
+
+
+def with_options(function: Function) -> Function:
+    """Show every option, in place of `**options`, in a function's signature and help."""
+    signature = inspect.signature(function)
+    own = [part for part in signature.parameters.values() if part.kind not in {part.VAR_POSITIONAL, part.VAR_KEYWORD}]
+    shown = signature.replace(parameters=[*own, *inspect.signature(Options).parameters.values()])
+    lines = [
+        f"{option.name}\n    {option.metadata['help'][0].upper()}{option.metadata['help'][1:]}."
+        for option in fields(Options)
+    ]
+    function.__signature__ = shown  # type: ignore[attr-defined]
+    function.__doc__ = textwrap.dedent(inspect.getdoc(function) or "").replace("{options}", "\n".join(lines))
+    return function
