@@ -1,0 +1,61 @@
+import csv
+
+import pandas as pd
+import pytest
+from oracle import random_table
+
+import stulong
+
+AWKWARD = ["=1+1", "@SUM(A1)", 'a,"b";c', "two\nlines", "<script>", "$5-$10", "a=b", "'x", " lead", "≥50", "007", "NA"]
+
+
+def awkward_results():
+    table = random_table(1, rows=300).replace({"x": AWKWARD[2], "y": AWKWARD[3]}).set_axis(AWKWARD[:5], axis=1)
+    rules = stulong.find_rules(table, max_len=3)
+    groups = table.assign(g=AWKWARD * 25, codes=["1", "2"] * 150)
+    return {
+        "rules": stulong.add_intervals(rules),
+        "exceptions": stulong.find_exceptions(table, rules),
+        "groups": stulong.compare_groups(groups, rules.head(3), "g"),
+        "numbered groups": stulong.compare_groups(groups, rules.head(3), "codes"),
+        "segments": stulong.find_quantitative_rules(table.assign(**{"-y": range(300)}), "-y"),
+        "no rules": rules.iloc[:0],
+        "no exceptions": stulong.find_exceptions(table, []),
+    }
+
+
+def test_results_read_back_the_same_and_hold_no_formula(tmp_path):
+    for name, results in awkward_results().items():
+        stulong.write_results(results, path := tmp_path / f"{name}.csv")
+        pd.testing.assert_frame_equal(stulong.read_results(path), results, check_exact=True, obj=name)
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            risky = [cell for row in csv.reader(file) for cell in row if cell.lstrip().startswith(tuple("=+@-"))]
+        assert pd.to_numeric(pd.Series(risky), errors="coerce").notna().all()
+
+
+@pytest.mark.parametrize(("sep", "decimal", "encoding"), [(";", ",", "cp1252"), ("\t", ".", "utf-16")])
+def test_results_that_a_spreadsheet_saved_again_are_the_same(tmp_path, sep, decimal, encoding):
+    found = stulong.find_exceptions(random_table(1, rows=300).replace("x", "é"))
+    stulong.write_results(found, path := tmp_path / "found.csv")
+    sheet = pd.read_csv(path, engine="pyarrow").to_csv(sep=sep, decimal=decimal, index=False)
+    path.write_text(f"My findings\n\n{sheet.replace('False', 'FALSE')}\n", encoding)
+    assert len(found)
+    pd.testing.assert_frame_equal(stulong.read_results(path), found, check_exact=True)
+
+
+def test_text_that_looks_like_a_number_stays_text_and_a_word_among_numbers_is_named(tmp_path):
+    texts = pd.DataFrame(
+        {"n": [1, 2], **{f"t{k}": [text, text] for k, text in enumerate(["1,5", "1 000", "−2", "a|b"])}}
+    )
+    stulong.write_results(texts, path := tmp_path / "texts.csv")
+    pd.testing.assert_frame_equal(stulong.read_results(path), texts)
+    path.write_text("n,im\n5,0.5\n6,#REF!\n")
+    with pytest.raises(stulong.InputError, match="'im' holds '#REF!'"):
+        stulong.read_results(path)
+
+
+def test_saved_rules_can_be_searched_again(tmp_path):
+    table = random_table(2, rows=200)
+    stulong.write_results(stulong.find_rules(table), tmp_path / "rules.csv")
+    again = stulong.find_exceptions(table, stulong.read_results(tmp_path / "rules.csv"))
+    pd.testing.assert_frame_equal(again, stulong.find_exceptions(table))
