@@ -1,6 +1,8 @@
 """One entry point for every table format."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -10,6 +12,30 @@ from stulong.reading.arff import read_arff
 from stulong.reading.cleaning import Missing, clean
 from stulong.reading.margins import records_only
 from stulong.reading.text import OPENERS, read_delimited, read_text
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A table, what was decided in reading it, and each column's variable label or question, where it has one."""
+
+    table: pd.DataFrame
+    decisions: pd.DataFrame
+    labels: dict[str, str]
+
+
+def _reading(table: pd.DataFrame) -> Reading:
+    return Reading(table, pd.DataFrame(columns=["column", "decision", "detail"], dtype="str"), {})
+
+
+def read_file(path: str | Path, **options: Any) -> Reading:
+    """As `read_table`, with the decisions and the labels."""
+    known = ("missing", "sheet", "decimal", "day_first", "encoding")
+    return _reading(read_table(path, **{name: options.get(name) for name in known}))
+
+
+def from_frame(table: pd.DataFrame, **options: Any) -> Reading:
+    """A table in memory, with its names as text."""
+    return _reading(table.rename(columns=str))
 
 
 def _raw(
