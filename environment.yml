@@ -14,6 +14,7 @@ dependencies:
   - jinja2>=3.1
   - jupyter_client>=8.6
   - jupyterlab>=4.2
+  - lazy_loader>=0.4
   - liac-arff>=2.5
   - matplotlib>=3.10
   - mistune>=3.0

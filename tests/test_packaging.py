@@ -31,3 +31,22 @@ def test_every_public_name_loads_and_is_in_the_reference():
     for name in stulong.__all__:
         assert getattr(stulong, name).__doc__
         assert f"`{name}" in reference
+
+
+def test_a_type_checker_sees_the_public_names_and_their_signatures(tmp_path):
+    program = tmp_path / "program.py"
+    program.write_text(
+        "import stulong\n"
+        "from stulong import figures\n"
+        "stulong.find_rulez(1, nonsense=3)\n"
+        "stulong.load_nhefs(nonsense=3)\n"
+        "figures.rule_scater\n"
+        "print(stulong.__version__, stulong.Design, stulong.Options, stulong.figures.rule_scatter)\n"
+    )
+    checker = [sys.executable, "-m", "mypy", "--follow-imports=silent", program]
+    lines = subprocess.run(checker, cwd=ROOT, capture_output=True, text=True).stdout.splitlines()
+    errors = [line for line in lines if ": error:" in line]
+    assert len(errors) == 3, errors
+    assert 'no attribute "find_rulez"' in errors[0]
+    assert 'Unexpected keyword argument "nonsense"' in errors[1]
+    assert 'no attribute "rule_scater"' in errors[2]

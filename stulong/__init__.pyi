@@ -1,0 +1,41 @@
+# The public names. Editors read this file, and so does __init__.py: a new name needs one line here.
+from .counting.items import one_hot as one_hot
+from .design import Design as Design
+from .errors import InputError as InputError
+from .explorer.widget import explore as explore
+from .findings.explanation import explain as explain
+from .findings.highlights import by_evidence as by_evidence
+from .findings.highlights import highlights as highlights
+from .findings.intervals import add_intervals as add_intervals
+from .findings.storing import read_results as read_results
+from .findings.storing import write_results as write_results
+from .mining.adjustment import adjust as adjust
+from .mining.exceptions import find_confidence_exceptions as find_confidence_exceptions
+from .mining.exceptions import find_exceptions as find_exceptions
+from .mining.quantitative import find_quantitative_rules as find_quantitative_rules
+from .mining.ranges import find_range_rules as find_range_rules
+from .mining.ranges import with_ranges as with_ranges
+from .mining.redundancy import one_direction as one_direction
+from .mining.redundancy import prune as prune
+from .mining.rules import find_rules as find_rules
+from .mining.scoring import compare_groups as compare_groups
+from .mining.scoring import confirm as confirm
+from .mining.scoring import hold_out as hold_out
+from .mining.scoring import score_exceptions as score_exceptions
+from .mining.scoring import score_rules as score_rules
+from .options import Options as Options
+from .preparing.binning import Bins as Bins
+from .preparing.binning import fit_bins as fit_bins
+from .preparing.preparation import Preparation as Preparation
+from .preparing.preparation import plan_preparation as plan_preparation
+from .preparing.preparation import prepare as prepare
+from .reading.arff import write_arff as write_arff
+from .reading.table import read_table as read_table
+from .show import figures as figures
+from .show.tables import present as present
+from .show.tables import to_latex as to_latex
+from .study.entry import load_entry as load_entry
+from .study.follow_up import load_follow_up as load_follow_up
+from .study.nhefs import load_nhefs as load_nhefs
+
+__version__: str
