@@ -7,12 +7,10 @@ import jinja2
 import mistune
 from nbformat import NotebookNode
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-    autoescape=jinja2.select_autoescape(),
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
+from stulong.show.html import TEMPLATES, render_page
+
+_TEMPLATES = TEMPLATES.overlay(
+    loader=jinja2.ChoiceLoader([jinja2.PackageLoader("stulong.reporting"), jinja2.PackageLoader("stulong.show")])
 )
 _TEMPLATES.filters["markdown"] = mistune.create_markdown(plugins=["table"])
 LEFT_OUT = {"parameters", "injected-parameters", "notebook-only"}  # parameters may hold paths on the user's machine
@@ -30,4 +28,5 @@ def write_page(notebook: NotebookNode, path: Path, title: str, template: str = "
     """Write a notebook's prose and results, with its code behind a switch."""
     cells = [cell for cell in notebook.cells[1:] if not LEFT_OUT & set(cell.metadata.get("tags", []))]
     lead = notebook.cells[0].source.partition("\n")[2]
-    write_template(template, path, title=title, lead=lead, cells=cells, is_index=path.name == "index.html", **values)
+    values |= {"title": title, "lead": lead, "cells": cells, "is_index": path.name == "index.html"}
+    path.write_text(render_page(_TEMPLATES.get_template(template), **values), encoding="utf-8", newline="\n")

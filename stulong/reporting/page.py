@@ -1,24 +1,23 @@
 """What a notebook shows and saves. Everything is shown as plain text too, so that nbval can compare it."""
 
-import base64
 import html
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from IPython.display import display
-from matplotlib import pyplot
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from stulong.evidence.exceptions import CHANGED
 from stulong.findings.explanation import explain, headline
 from stulong.findings.storing import write_results
 from stulong.mining.redundancy import one_direction
 from stulong.saving import write_whole
-from stulong.show.drawing import plain, png
 from stulong.show.tables import NO_MATH, present
 from stulong.study.fingerprint import Source
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 STAND_IN = "the stand-in (synthetic)"
 BOX = "border-left:4px solid #E69F00;padding:.5em .9em;background:rgba(230,159,0,.12)"
@@ -29,7 +28,7 @@ def _show(text: str, markup: str, anchor: str | None = None) -> None:
 
 
 class Page:
-    """With `out_dir`, each named table is also saved as CSV and LaTeX, and each named figure as PNG."""
+    """With `out_dir`, each named table is also saved as CSV and LaTeX, and each named figure as SVG and PNG."""
 
     def __init__(self, out_dir: str | Path | None = None) -> None:
         self.folder = Path(out_dir) if out_dir else None
@@ -91,14 +90,20 @@ class Page:
             credited = present(frame, columns, f"{caption} Source: {self.data}." if self.data else caption, most, once)
             write_whole(self.folder / "latex" / f"{name}.tex", credited.to_latex().encode())
 
-    def figure(self, ax: Axes, name: str | None, description: str) -> None:
+    def figure(self, ax: "Axes", name: str | None, description: str) -> None:
         """Show a figure. The description is its alternative text."""
+        from matplotlib import pyplot
+
+        from stulong.show.drawing import plain, png
+        from stulong.show.svg import svg
+
         figure = ax.get_figure(root=True)
-        assert isinstance(figure, Figure)
+        assert figure
         if self.data:
             figure.supxlabel(plain(f"Source: {self.data}", 90, 1), x=0.99, ha="right", fontsize=7.5, color="dimgrey")
-        picture = png(figure, dpi=96)
-        pyplot.close(figure)
-        display({"image/png": base64.b64encode(picture).decode(), "text/plain": description}, raw=True)
+        picture = svg(figure, description)
+        display({"image/svg+xml": picture, "text/plain": description}, raw=True)
         if self.folder and name:
-            write_whole(self.folder / "figures" / f"{name}.png", picture)
+            write_whole(self.folder / "figures" / f"{name}.svg", picture.encode())
+            write_whole(self.folder / "figures" / f"{name}.png", png(figure, dpi=96))
+        pyplot.close(figure)

@@ -1,4 +1,4 @@
-"""Tables, figures and the explorer."""
+"""Tables, figures and pages. They show what they are given."""
 
 import lazy_loader
 

@@ -3,7 +3,8 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import pandas as pd
@@ -54,10 +55,17 @@ def nothing(ax: Axes, text: str = "Nothing to show") -> Axes:
     return ax
 
 
+@contextmanager
+def any_script() -> Iterator[None]:
+    """Lay a figure out without a warning for each letter that matplotlib's own font lacks."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
 def png(figure: Figure, dpi: int = 110) -> bytes:
     """A figure's picture."""
     buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with any_script():
         figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None})
     return buffer.getvalue()
