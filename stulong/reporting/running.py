@@ -1,27 +1,32 @@
-"""Running notebooks with papermill, on this Python, so that they can be stopped."""
+"""Running notebooks with papermill, side by side, so that they can be stopped.
 
+A kernel takes about as long to start as papermill to load, so papermill is imported once the first kernel is launched.
+"""
+
+import ast
 import logging
 import os
-import subprocess
 import sys
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import nbformat
-import papermill
-from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import AsyncKernelManager
-from nbclient.exceptions import DeadKernelError
-from nbformat import NotebookNode
+from jupyter_client import KernelManager
 
 from stulong.bundled import NOTEBOOKS
 from stulong.errors import InputError
+from stulong.reporting.kernels import KernelDidNotStart, Kernels
+
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
 
 MOST_KERNELS = 6
 BAR = {"desc": "Running the notebook", "delay": 5, "leave": False, "disable": None}  # on a terminal only
+_IMPORTING = threading.Lock()  # two threads that import one package may each see half of it
 
 
 @dataclass(frozen=True)
@@ -33,11 +38,22 @@ class Job:
     parameters: dict[str, Any] = field(default_factory=dict)
 
 
-def _execute(job: Job, folder: Path, manager: type[AsyncKernelManager], progress: bool) -> NotebookNode:
+def parameters_of(notebook: "NotebookNode") -> set[str]:
+    """The names that the parameters cell assigns. `papermill.inspect_notebook` misses a line with a second "="."""
+    (declared,) = (cell.source for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
+    names = (node for node in ast.walk(ast.parse(declared)) if isinstance(node, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+
+
+def _execute(job: Job, kernel: KernelManager, progress: bool) -> "NotebookNode":
+    with _IMPORTING:
+        import nbformat
+        import papermill
+        from nbclient.exceptions import DeadKernelError
+
     path = NOTEBOOKS / f"{job.notebook}.ipynb"
     notebook = nbformat.read(path, as_version=4)
-    (declared,) = (cell.source for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
-    taken = {line.partition("=")[0].strip() for line in declared.splitlines()}
+    taken = parameters_of(notebook)
     try:
         done = papermill.execute_notebook(
             notebook,
@@ -46,14 +62,12 @@ def _execute(job: Job, folder: Path, manager: type[AsyncKernelManager], progress
             kernel_name="python3",
             progress_bar=BAR if progress else False,
             stderr_file=sys.stderr if progress else None,
-            kernel_manager_class=manager,
-            resources={"metadata": {"path": str(folder)}},
-            shutdown_kernel="immediate",
+            km=kernel,
         )
     except papermill.PapermillExecutionError as error:
         cause = " ".join(error.evalue.split())
         if error.ename == "MemoryError":
-            raise InputError("The memory ran out. Raise the support, or choose fewer columns.") from None
+            raise InputError("The memory ran out. Raise min_support, or choose fewer columns.") from None
         raise InputError(
             cause if error.ename == "InputError" else f"{path.name} failed with {error.ename}: {cause}"
         ) from None
@@ -61,10 +75,12 @@ def _execute(job: Job, folder: Path, manager: type[AsyncKernelManager], progress
         raise InputError(
             f"The kernel of {path.name} died, perhaps for lack of memory. Choose a smaller search."
         ) from None
+    except KernelDidNotStart:
+        raise InputError(f"Jupyter's kernel did not start. To see why, run: {sys.executable} -m ipykernel") from None
     return tidy(done)
 
 
-def tidy(notebook: NotebookNode) -> NotebookNode:
+def tidy(notebook: "NotebookNode") -> "NotebookNode":
     """Remove what differs from run to run: timings, paths, widget states and progress bars."""
     notebook.metadata = {
         "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
@@ -79,32 +95,36 @@ def tidy(notebook: NotebookNode) -> NotebookNode:
     return notebook
 
 
-def run(jobs: Sequence[Job], folder: Path, on_done: Callable[[Job], None] | None = None) -> list[NotebookNode]:
+@contextmanager
+def _silenced(logger: logging.Logger) -> Iterator[None]:
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+def run(jobs: Sequence[Job], folder: Path, on_done: Callable[[Job], None] | None = None) -> list["NotebookNode"]:
     """Run the jobs side by side, working in `folder`. The first failure, or Ctrl-C, stops them all."""
-    kernels: list[AsyncKernelManager] = []
+    kernels = Kernels()
 
-    class OwnKernel(AsyncKernelManager):
-        """The kernel of this Python. The one installed as "python3" may belong to another environment."""
+    def work(job: Job) -> "NotebookNode":
+        with kernels.started(folder) as kernel:
+            return _execute(job, kernel, progress=len(jobs) == 1)
 
-        def __init__(self, **options: Any) -> None:
-            super().__init__(**options | {"kernel_spec_manager": KernelSpecManager(kernel_dirs=[])})
-            kernels.append(self)
-
-        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            await super().start_kernel(**options | {"stderr": subprocess.DEVNULL})
-
-    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # its failures reach us as exceptions
-    with ThreadPoolExecutor(min(len(jobs), os.cpu_count() or 1, MOST_KERNELS)) as pool:
-        futures = {pool.submit(_execute, job, folder, OwnKernel, len(jobs) == 1): job for job in jobs}
+    pool = ThreadPoolExecutor(min(len(jobs), os.cpu_count() or 1, MOST_KERNELS))
+    with _silenced(logging.getLogger("papermill")), pool:  # papermill's failures reach us as exceptions
         try:
-            for future in as_completed(futures):
-                future.result()
-                if on_done:
-                    on_done(futures[future])
+            futures = {pool.submit(work, job): job for job in jobs}
+            waiting = set(futures)
+            while waiting:
+                # Without a timeout, a Ctrl-C that the system hands to another thread would not wake this one.
+                finished, waiting = wait(waiting, timeout=0.2, return_when=FIRST_COMPLETED)
+                for future in finished:
+                    future.result()
+                    if on_done:
+                        on_done(futures[future])
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-            while wait([future for future in futures if not future.cancelled()], timeout=0.1).not_done:
-                for kernel in kernels:
-                    if process := getattr(kernel.provisioner, "process", None):
-                        process.kill()
+            kernels.stop()
     return [future.result() for future in futures]
