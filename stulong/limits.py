@@ -1,6 +1,8 @@
 """How large a search may be, and progress for long ones."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -9,24 +11,45 @@ from tqdm import tqdm
 from stulong.errors import InputError
 
 # Peak bytes for each thing that a search holds, measured and rounded up.
-BYTES_EACH = {"itemsets": 700, "rules": 300, "exceptions": 700}
+BYTES_EACH = {"itemsets": 700, "rules": 300, "exceptions": 1300}
 LEAST_PEOPLE = 5  # a figure about fewer would come close to showing their rows
 MOST_ITEMSETS = 5_000_000
 MOST_CANDIDATES = 50_000_000_000
 SEARCH_LESS = "Raise min_support, lower max_len or max_probe_len, or choose fewer columns."
+OWN_CGROUPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+
+
+def _room_in_cgroups() -> Iterator[int]:
+    """The bytes left under each limit, from this process's control groups up to their roots.
+
+    All of a group's processes count against it. Their cached files do not, as Linux gives that memory back.
+    """
+    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else []:
+        _, controllers, own = line.split(":", 2)
+        if not controllers:  # version 2
+            root, limit, held = CGROUPS, "memory.max", ("anon", "shmem")
+        elif "memory" in controllers.split(","):  # version 1
+            root, limit, held = CGROUPS / "memory", "memory.limit_in_bytes", ("total_rss", "total_shmem")
+        else:
+            continue
+        group = Path(own.lstrip("/"))
+        for folder in (root / level for level in (group, *group.parents)):
+            with suppress(OSError, ValueError):  # a level that a container hides, or a limit of "max"
+                most = int((folder / limit).read_text())
+                statistics = folder / "memory.stat"
+                used = dict(map(str.split, statistics.read_text().splitlines())) if statistics.exists() else {}
+                yield most - max(sum(int(used.get(kind, 0)) for kind in held), psutil.Process().memory_info().rss)
 
 
 def free_memory() -> int:
-    """Bytes that this process can still take: the machine's, or less under a ulimit or in a container."""
+    """Bytes that this process can still take: the machine's, or less under a ulimit, a container or a batch job."""
     free = psutil.virtual_memory().available
     if sys.platform == "linux":
         process = psutil.Process()
         cap, _ = process.rlimit(psutil.RLIMIT_AS)
         if cap != psutil.RLIM_INFINITY:
             free = min(free, cap - process.memory_info().vms)
-        container = Path("/sys/fs/cgroup/memory.max")
-        if container.exists() and (text := container.read_text().strip()).isdigit():
-            free = min(free, int(text) - process.memory_info().rss)
+        free = min([free, *_room_in_cgroups()])
     return max(int(free), 0)
 
 
