@@ -1,65 +1,68 @@
-"""Writing files so that a failure leaves the earlier ones whole."""
+"""Writing files so that a failure leaves the earlier ones whole, and nothing of the user's is lost."""
 
-import hashlib
-import json
 import os
 import shutil
-import tempfile
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from typing import BinaryIO
 
 from stulong.errors import InputError
+from stulong.manifest import checksum, manifests, unedited
 
-MANIFEST = ".stulong-files.json"
-EDITABLE = {".ipynb"}  # users are invited to change these, so the manifest holds their checksum
+
+def _lock(file: BinaryIO) -> None:
+    """Hold a file until it is closed or the process dies. An OSError says that another holds it, or that none can."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def _clear_killed_runs(folder: Path) -> None:
+    """A run locks its workroom's .gitignore before it makes "new". So "new" without a lock marks a dead run."""
+    for new in list(folder.glob(".stulong-????????/new")):
+        with suppress(OSError):
+            with (new.parent / ".gitignore").open("r+b") as file:
+                _lock(file)
+            shutil.rmtree(new.parent)
+
+
+@contextmanager
+def _workroom(folder: Path) -> Iterator[Path]:
+    """A hidden folder inside `folder`, with an empty "new" to write in. It lasts as long as the block.
+
+    `tempfile` is avoided: on Windows, a file that is moved out of one of its folders stays closed to other users.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    _clear_killed_runs(folder)
+    room = folder.resolve() / f".stulong-{os.urandom(4).hex()}"
+    room.mkdir()
+    try:
+        (room / ".gitignore").write_text("*\n")
+        with (room / ".gitignore").open("r+b") as file:
+            with suppress(OSError):  # on a disk without locks, no other run can lock and clear it either
+                _lock(file)
+            (room / "new").mkdir()
+            yield room
+    finally:
+        shutil.rmtree(room, ignore_errors=True)
 
 
 def write_whole(path: Path, content: bytes) -> None:
     """Replace a file in one step."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".stulong-") as folder:
-        (draft := Path(folder) / path.name).write_bytes(content)
+    with _workroom(path.parent) as room:
+        (draft := room / "new" / path.name).write_bytes(content)
         draft.replace(path)
 
 
-def _mark(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path.suffix in EDITABLE else ""
-
-
-def _written_before(folder: Path, command: str) -> tuple[dict[str, dict[str, str]], set[str]]:
-    """The folder's manifest, and the files that a command wrote there and that are still its own."""
-    try:
-        manifest = {name: dict(files) for name, files in json.loads((folder / MANIFEST).read_bytes()).items()}
-    except (OSError, ValueError, TypeError, AttributeError):
-        manifest = {}
-    own = set()
-    for name, mark in manifest.get(command, {}).items():
-        path = folder / name
-        if path.is_file() and path.resolve().is_relative_to(folder.resolve()) and _mark(path) == mark:
-            own.add(name)
-    return manifest, own
-
-
-def _publish(draft: Path, old: Path, folder: Path, command: str) -> list[Path]:
-    """Move the draft's files into the folder, all or none. Returns the user's files that were renamed to make room."""
-    new = {path.relative_to(draft).as_posix(): _mark(path) for path in sorted(draft.rglob("*")) if path.is_file()}
-    manifest, own = _written_before(folder, command)
-    manifest = {other: {k: v for k, v in files.items() if k not in new} for other, files in manifest.items()}
-    (draft / MANIFEST).write_text(json.dumps(manifest | {command: new}, indent=1) + "\n", encoding="utf-8")
-    moves, kept = [], []
-    for name in sorted({*new, *own, MANIFEST}):
-        target = folder / name
-        if os.path.lexists(target):
-            if name in {*own, MANIFEST} or (target.is_file() and target.read_bytes() == (draft / name).read_bytes()):
-                moves.append((target, old / name))
-            else:
-                spare = (target.with_stem(f"{target.stem}.kept-{k}") for k in count(1))
-                kept.append(next(path for path in spare if not os.path.lexists(path)))
-                moves.append((target, kept[-1]))
-        if (draft / name).exists():
-            moves.append((draft / name, target))
+def _move_all_or_none(moves: list[tuple[Path, Path]]) -> None:
     started = []
     try:
         for source, target in moves:
@@ -71,6 +74,28 @@ def _publish(draft: Path, old: Path, folder: Path, command: str) -> list[Path]:
             if not os.path.lexists(source):
                 target.rename(source)
         raise
+
+
+def _publish(draft: Path, old: Path, folder: Path, command: str) -> list[Path]:
+    """Move the draft's files into the folder. Returns the user's files that were renamed to make room."""
+    new = {path.relative_to(draft).as_posix(): checksum(path) for path in draft.rglob("*") if path.is_file()}
+    records = manifests(folder, command, new)
+    for name, content in records.items():
+        (draft / name).write_bytes(content)
+    own = {*unedited(folder, command), *records}
+    moves, kept = [], []
+    for name in sorted({*new, *own}):
+        target = folder / name
+        if os.path.lexists(target):
+            if name in own or (target.is_file() and checksum(target) == new[name]):
+                moves.append((target, old / name))
+            else:
+                spare = (target.with_stem(f"{target.stem}.kept-{k}") for k in count(1))
+                kept.append(next(path for path in spare if not os.path.lexists(path)))
+                moves.append((target, kept[-1]))
+        if (draft / name).exists():
+            moves.append((draft / name, target))
+    _move_all_or_none(moves)
     return kept
 
 
@@ -78,22 +103,19 @@ def _publish(draft: Path, old: Path, folder: Path, command: str) -> list[Path]:
 def all_or_nothing(folder: Path, command: str) -> Iterator[Path]:
     """An empty folder to write in. Its files move into `folder` only if the block finishes.
 
-    They replace those that the same command wrote there last time. Any other file stays; one that is in the way, or a
-    notebook that the user has edited, is renamed.
+    They replace those that the same command wrote there last time. A file that the user has made or edited stays, and
+    is renamed if it is in the way.
     """
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{str(folder)!r} is a file. Name a folder with --out.")
     is_new = not folder.exists()
-    folder.mkdir(parents=True, exist_ok=True)
-    work = Path(tempfile.mkdtemp(dir=folder, prefix=".stulong-")).resolve()
     try:
-        (work / ".gitignore").write_text("*\n")
-        (work / "new").mkdir()
-        yield work / "new"
-        for path in _publish(work / "new", work / "old", folder, command):
-            print(f"A file of yours was in the way, and is now {path}.")
+        with _workroom(folder) as room:
+            yield room / "new"
+            kept = _publish(room / "new", room / "old", folder, command)
     finally:
-        shutil.rmtree(work, ignore_errors=True)
         if is_new:
             with suppress(OSError):  # it goes only if it is empty
                 folder.rmdir()
+    for path in kept:
+        print(f"A file that you may have made or edited was in the way, and is now {path}.")

@@ -1,8 +1,16 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 
-from stulong.saving import all_or_nothing
+from stulong.bundled import ROOT
+from stulong.manifest import MANIFEST
+from stulong.saving import all_or_nothing, write_whole
 
 
 def contents(folder):
@@ -44,3 +52,74 @@ def test_an_interrupt_at_any_move_leaves_the_earlier_files(tmp_path, monkeypatch
     with pytest.raises(KeyboardInterrupt):
         publish(tmp_path, {"a.csv": "2", "c.csv": "2"})
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["rules.csv", "index.html", "table.tex", "figure.png", "analysis.ipynb"])
+def test_any_edited_file_is_kept(tmp_path, capsys, name):
+    publish(tmp_path, {name: "1", "dropped.csv": "1"})
+    for edited in (name, "dropped.csv"):
+        (tmp_path / edited).write_text("2")
+    for text in "34":
+        publish(tmp_path, {name: text})
+    kept = name.replace(".", ".kept-1.")
+    assert contents(tmp_path) == {name: "4", kept: "2", "dropped.csv": "2"}
+    assert capsys.readouterr().out.count(kept) == 1
+
+
+@pytest.mark.parametrize("manifest", ["", "[]", '{"report": 3}', '{"report": {"a.csv": null, "../b.csv": ""}}'])
+def test_a_broken_manifest_claims_nothing(tmp_path, manifest):
+    (out := tmp_path / "out").mkdir()
+    (out / MANIFEST).write_text(manifest)
+    (out / "a.csv").write_text("mine")
+    (tmp_path / "b.csv").write_text("mine")
+    publish(out, {"a.csv": "1"})
+    assert contents(tmp_path) == {"a.csv": "1", "a.kept-1.csv": "mine", "b.csv": "mine"}
+
+
+RUN = """
+import pathlib, sys
+from stulong.bundled import ROOT
+from stulong.manifest import MANIFEST
+from stulong.saving import all_or_nothing, write_whole
+with all_or_nothing(pathlib.Path(sys.argv[1]), "report") as draft:
+    print(draft, flush=True)
+    input()
+"""
+
+
+def test_a_draft_is_cleared_once_its_run_is_dead_and_not_before(tmp_path):
+    with subprocess.Popen([sys.executable, "-c", RUN, tmp_path], stdin=PIPE, stdout=PIPE, text=True) as other:
+        draft = Path(other.stdout.readline().strip())
+        publish(tmp_path, {"a.csv": "1"})
+        assert draft.is_dir()
+        other.kill()
+    assert draft.is_dir()
+    publish(tmp_path, {"a.csv": "2"})
+    assert {path.name for path in tmp_path.iterdir()} == {"a.csv", MANIFEST}
+
+
+def test_files_are_never_written_in_a_folder_for_the_owner_only(tmp_path, monkeypatch):
+    """On Windows, that mode gives a folder rights which its files keep when they are moved out."""
+    mkdir, modes = os.mkdir, []
+    monkeypatch.setattr(os, "mkdir", lambda path, mode=0o777: modes.append(mode) or mkdir(path, mode))
+    publish(tmp_path, {"a.csv": "1"})
+    write_whole(tmp_path / "b.csv", b"2")
+    assert set(modes) == {0o777}
+    assert contents(tmp_path) == {"a.csv": "1", "b.csv": "2"}
+
+
+def test_the_committed_reports_stay_clean_where_the_ignored_files_differ(tmp_path, program):
+    committed = json.loads((ROOT / "reports" / MANIFEST).read_bytes())["report"]
+    for name in [*committed, MANIFEST, ".gitignore"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        shutil.copy(ROOT / "reports" / name, tmp_path / name)
+    for command in ("init -q", "add ."):
+        subprocess.run([program("git"), *command.split()], cwd=tmp_path, check=True)
+    for text in "12":
+        with all_or_nothing(tmp_path, "report") as draft:
+            for name in [*committed, "index.html", "latex/table.tex"]:
+                (draft / name).parent.mkdir(exist_ok=True)
+                (draft / name).write_bytes((tmp_path / name).read_bytes() if name in committed else text.encode())
+    changed = [program("git"), "ls-files", "--modified", "--others", "--exclude-standard"]
+    assert subprocess.check_output(changed, cwd=tmp_path) == b""
+    assert not list(tmp_path.rglob("*.kept-*"))

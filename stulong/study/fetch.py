@@ -1,18 +1,55 @@
 """Downloading the real tables. This is the only module that opens a connection."""
 
 import csv
+import ssl
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from typing import Any
+from urllib.parse import parse_qsl, unquote, unquote_to_bytes, urlsplit
 
 import pymysql
 from tqdm import tqdm
 
-from stulong.errors import InputError
-from stulong.saving import MANIFEST, all_or_nothing
+from stulong.errors import InputError, check_choice, listed
+from stulong.manifest import MANIFEST
+from stulong.saving import all_or_nothing
 
 # The repository's public, read-only account.
 PUBLIC_URL = "mysql://guest:ctu-relational@relational.fel.cvut.cz:3306/Atherosclerosis"
 TABLES = ("Entry", "Contr", "Letter", "Death")
+TLS_FILES = ("ssl-ca", "ssl-cert", "ssl-key")
+TLS_MODES = ("DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY")
+
+
+def _tls(query: str) -> dict[str, Any]:
+    """PyMySQL's options for a URL's settings, which are named as in MySQL's own client. None is passed over."""
+    pairs = [(name.lower().replace("_", "-"), value) for name, value in parse_qsl(query, keep_blank_values=True)]
+    settings = dict(pairs)
+    for name in settings:
+        check_choice("URL setting", name, ("ssl-mode", *TLS_FILES))
+    if len(settings) < len(pairs) or not all(settings.values()):
+        raise InputError("Give each setting in the URL once, with a value, as in ?ssl-mode=REQUIRED.")
+    authority, certificate, key = map(settings.get, TLS_FILES)
+    has_files = any((authority, certificate, key))
+    mode = settings.get("ssl-mode", "VERIFY_IDENTITY" if has_files else "PREFERRED").upper().replace("-", "_")
+    check_choice("ssl-mode", mode, TLS_MODES)
+    if mode in {"DISABLED", "PREFERRED"}:
+        if has_files:
+            raise InputError(f"ssl-mode={mode} would not use the URL's certificates. Remove it, or them.")
+        return {"ssl_disabled": mode == "DISABLED"}
+    if key and not certificate:
+        raise InputError("The URL has ssl-key without ssl-cert. Name the certificate too.")
+    try:
+        context = ssl.create_default_context(cafile=authority)
+        if certificate:
+            context.load_cert_chain(certificate, key)
+    except OSError as error:
+        files = listed(filter(None, (authority, certificate, key)))
+        raise InputError(f"The URL's {files} cannot be used ({error.strerror}). Name files in PEM format.") from None
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # the certificates that MySQL makes for itself would fail it
+    context.check_hostname = mode == "VERIFY_IDENTITY"
+    if mode == "REQUIRED" and not authority:
+        context.verify_mode = ssl.CERT_NONE
+    return {"ssl": context}
 
 
 def _connection(url: str, timeout: float) -> pymysql.Connection:
@@ -20,20 +57,26 @@ def _connection(url: str, timeout: float) -> pymysql.Connection:
     try:
         parts = urlsplit(url)
         port, database = parts.port or 3306, unquote(parts.path.strip("/"))
-        if parts.scheme.partition("+")[0] not in {"mysql", "mariadb"} or not parts.hostname or not database:
+        host = (parts.hostname or "").encode("idna").decode()
+        password = unquote_to_bytes(parts.password or "")  # UTF-8; PyMySQL would encode text as Latin-1
+        if parts.scheme.partition("+")[0] not in {"mysql", "mariadb"} or not host or not database or parts.fragment:
             raise ValueError
     except ValueError:
-        raise InputError("The URL must look like mysql://user:password@host:3306/database.") from None
+        raise InputError(
+            "The URL must look like mysql://user:password@host:3306/database. "
+            "In a password, write / as %2F, ? as %3F and # as %23."
+        ) from None
     return pymysql.Connection(
-        host=parts.hostname,
+        host=host,
         port=port,
         user=unquote(parts.username or "guest"),
-        password=unquote(parts.password or ""),
+        password=password,
         database=database,
         connect_timeout=timeout,
         read_timeout=timeout,
         write_timeout=timeout,
         defer_connect=True,
+        **_tls(parts.query),
     )
 
 
