@@ -64,8 +64,6 @@ def test_only_the_edited_file_is_kept_and_the_manifest_gains_its_checksums(earli
     (folder / names[0]).write_text("my edit")
     assert kept_by_a_run(folder, command, names) == ["my edit"]
     assert json.loads((folder / MANIFEST).read_bytes()) == {command: dict.fromkeys(names, sha256(b"new").hexdigest())}
-        names
-    )
 
 
 def test_an_edit_is_kept_though_a_copy_made_the_manifest_newer(earlier):
