@@ -3,3 +3,9 @@
 import os
 
 os.environ["STULONG_DATA"] = "stand-in"
+
+
+def pytest_collectstart(collector):
+    """nbval compares a figure's description and not its drawing, which changes with matplotlib's version."""
+    if hasattr(collector, "skip_compare"):
+        collector.skip_compare += ("image/svg+xml",)

@@ -21,13 +21,13 @@ dependencies:
   - mlxtend>=0.24
   - nbclient>=0.10
   - nbformat>=5.10
-  - networkx>=3.3
   - numba>=0.61
   - numpy>=2.0
   - pandas>=3.0
   - papermill>=2.6
   - psutil>=6.0
   - pyarrow>=17
+  - pylatexenc>=2.10
   - pymysql>=1.1
   - pyreadstat>=1.3
   - python-calamine>=0.3

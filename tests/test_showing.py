@@ -1,12 +1,22 @@
+import re
+import shutil
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
+from browsing import SLICED_OR_OVERPRINTED, check_layout
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 from oracle import two_strata
 
 import stulong
 from stulong import figures
 from stulong.show.drawing import png
+from stulong.show.html import TEMPLATES, render_page
+from stulong.show.labels import cells, condition_labels
+from stulong.show.svg import svg
 from stulong.study.reproduction import comparison, paper_exceptions, paper_rules
 
 LONG = "How often in the last twelve months did you spend $\\frac{ or $5-$10 on any of the following things? " * 2
@@ -73,10 +83,114 @@ def test_tables_use_the_papers_notation_and_precision():
     assert rule[1] == "(Group = “A”) ⇒ (Education = “university”)"
     assert rule[3:9] == ["0.2210", "0.2762", "0.0873", "0.3949", "1.430", "0.0262"]
     latex = stulong.to_latex(paper_exceptions(entry).query("id == 'R46'"), ["im", "du"])
-    assert r"(DailyBeerCons = ``$>$1l'') $\wedge$ (Group = ``A'') $\not\Rightarrow$" in latex
+    assert r"\ensuremath{>}1l{\textquotedblright}) \ensuremath{\wedge} (Group" in latex
+    assert r"\not\Rightarrow" in latex
 
 
 def test_text_stays_text_in_html_and_latex():
     shown = stulong.present(pd.DataFrame({"<i>": ["<script>", r"$5 & 10% \input{x}_#"]}), caption="<b>")
     assert all(text in shown._repr_html_() for text in ("&lt;i&gt;", "&lt;script&gt;", "&lt;b&gt;"))
-    assert r"\$5 \& 10\% \textbackslash{}input\{x\}\_\#" in shown.to_latex()
+    assert r"\$5 \& 10\% {\textbackslash}input\{x\}\_\#" in shown.to_latex()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="This test needs pdflatex.")
+def test_latex_compiles_and_fits_the_line(tmp_path):
+    wide = pd.DataFrame({f"false share of significant {k}": [0.123] for k in range(7)})
+    awkward = pd.DataFrame({"text": ["[1]", "*", "a|b ≥ ∞ ⇏ é", r"\input{x} ~^ " * 9]})
+    tables = "".join(map(stulong.to_latex, [wide, awkward, paper_rules(stulong.load_entry()).head(9)]))
+    (tmp_path / "a.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{booktabs,tabularx}}\begin{{document}}{tables}\end{{document}}"
+    )
+    done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "a.tex"], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, b"Overfull" in done.stdout) == (0, False)
+
+
+def test_tables_and_pages_need_no_matplotlib():
+    program = "import sys, stulong.show.html, stulong.show.tables; stulong.Page; print('matplotlib' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
+
+
+ENGLISH = "Thinking about the last twelve months, how often has anybody in your home {} by day or night, here or away?"
+JAPANESE = (
+    "過去十二か月の間に、あなたやご家族はどのくらいの頻度で{}ことがありましたか。当てはまるものを一つ選んでください"
+)
+QUESTIONS = [
+    (ENGLISH, ["shivered", "fasted", "fainted", "wept"], ["Never, or hardly ever in that time", "Often </text><b>"]),
+    (JAPANESE, ["不安を感じた", "寒い思いをした", "食事を抜いた", "眠れなかった"], ["ほとんどない", "週に数日"]),
+]
+each_language = pytest.mark.parametrize(("stem", "parts", "answers"), QUESTIONS, ids=["English", "Japanese"])
+
+
+@each_language
+@pytest.mark.parametrize("width", [30, 44])
+def test_labels_with_one_stem_keep_what_differs(stem, parts, answers, width):
+    pairs = [(part, answer) for part in parts for answer in answers]
+    labels = condition_labels([{f"{stem.format(part)}={answer}"} for part, answer in pairs], width)
+    assert len(set(labels)) == len(pairs)
+    for (part, answer), label in zip(pairs, labels, strict=True):
+        assert re.search(f"{part[:2]}.*= ?{answer[:2]}", label.replace("\n", "")), label
+        assert max(map(cells, label.splitlines())) <= width
+        assert len(label.splitlines()) <= 2
+
+
+def page_with(main):
+    template = TEMPLATES.from_string('{% extends "base.html" %}{% block main %}{{ main | safe }}{% endblock %}')
+    return render_page(template, title="A page", main=main)
+
+
+def page_of(*pictures):
+    return page_with("".join(f"<figure>{picture}</figure>" for picture in pictures))
+
+
+def picture(ax):
+    pyplot.close(ax.figure)
+    return svg(ax.figure, "A figure")
+
+
+@each_language
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_in_a_browser_labels_are_text_and_neither_sliced_nor_overprinted(table, page, stem, parts, answers):
+    a, b, z, group = names = [stem.format(part) for part in parts]
+    survey = table[[LONG, "B", f"Z {LONG}", "G"]].isin(["y", "_g1"]).map(answers.__getitem__).set_axis(names, axis=1)
+    rules, found = stulong.find_rules(survey), stulong.find_exceptions(survey, max_probe_len=2)
+    drawings = [
+        figures.rule_by_group(stulong.compare_groups(survey, stulong.find_rules(survey[[a, b, z]]), group)),
+        figures.observed_expected(found),
+        figures.inside_outside(found),
+        figures.rule_across_probes(survey, found, found),
+        figures.exception_heat_map(survey, found),
+        figures.lift_matrix(survey, a, b),
+        figures.rule_graph(rules),
+    ]
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.set_content(page_of(*map(picture, drawings)))
+    check_layout(page)
+    assert page.locator("main b").count() == 0
+    assert all(parts[0][:2] in text for text in page.locator("figure").all_text_contents())
+
+
+def test_the_browser_check_sees_sliced_and_overprinted_labels(page):
+    figure = Figure()
+    for x, text in ((0.5, "under"), (0.5, "over"), (0.99, "sliced"), (0.1, "fine")):
+        figure.text(x, 0.5, text)
+    page.set_content(page_of(svg(figure, "Bad labels")))
+    assert page.evaluate(SLICED_OR_OVERPRINTED) == ["under", "over", "sliced"]
+
+
+def test_a_figure_has_the_same_bytes_each_time_and_ids_of_its_own(table):
+    found = stulong.find_exceptions(table)
+    first, again, other = map(
+        picture, [*(figures.inside_outside(found) for _ in range(2)), figures.im_against_du(found)]
+    )
+    assert first == again
+    ids = re.findall(r' id="(.*?)"', first + other)
+    assert len(ids) == len(set(ids))
+    assert set(re.findall(r'(?:href="|url\()#([\w-]+)', first + other)) == set(ids)
+
+
+def test_a_term_links_to_the_glossary_once_and_a_users_name_never():
+    html = page_with("<p><b>lift</b> uplift, DU and DU</p>")
+    assert re.findall(r'href="#term-(\w+)"', html) == ["du"]
+    explained = re.findall(r'id="term-(\w+)"', html)
+    assert {"du", "im"} <= set(explained)  # DU's meaning relies on IM
+    assert "lift" not in explained

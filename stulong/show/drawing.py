@@ -1,22 +1,25 @@
 """What the figures share. Meaning is carried by shape and lightness as well as by Okabe and Ito's colours."""
 
 import io
-import textwrap
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
+from matplotlib.text import Text
 
-from stulong.findings.explanation import in_words
-from stulong.show.tables import notation
+from stulong.show.labels import cells, condition_labels
 
 BLUE, ORANGE, RED, GREEN, GREY = "#0072B2", "#E69F00", "#A33F00", "#009E73", "#A0A0A0"
 SERIES = list(zip([BLUE, ORANGE, "black", GREEN, "#CC79A7", "#56B4E9", RED, GREY], "os^DvPX*", strict=True))
 SIGNIFICANT: dict[str, Any] = {"marker": "D", "color": RED, "s": 36, "zorder": 3}
+MOST_POINTS = 3000  # of one sort, in one figure
+LINE = 0.15  # inches that a line of a label takes
+EAST_ASIAN_FONTS = ["Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Microsoft YaHei", "Malgun Gothic"]
 
 
 def axes(ax: Axes | None, width: float = 7.5, height: float = 4.2) -> Axes:
@@ -29,23 +32,20 @@ def axes(ax: Axes | None, width: float = 7.5, height: float = 4.2) -> Axes:
     return ax
 
 
-def plain(text: object, width: int = 46, lines: int = 3) -> str:
-    """Users' text, wrapped, cut if very long, and safe from matplotlib's reading of $…$ as mathematics."""
-    wrapped = textwrap.wrap(" ".join(str(text).split()), width) or [""]
-    if len(wrapped) > lines:  # the end is where an item's value is
-        wrapped = [*wrapped[: lines - 1], "…" + " ".join(wrapped[lines - 1 :])[1 - width :]]
-    return "\n".join(wrapped).replace("$", r"\$")
-
-
-def condition_label(conditions: Iterable[str], width: int = 30, lines: int = 2) -> str:
-    return plain(in_words(conditions), width, lines)
+def lettered(ax: Axes) -> Axes:
+    """The finished axes. Japanese, Chinese and Korean labels get an installed font that has their letters."""
+    installed = set(get_font_names())
+    for text in ax.findobj(Text):
+        if cells(text.get_text()) > len(text.get_text()):
+            text.set_fontfamily([*text.get_fontfamily(), *(name for name in EAST_ASIAN_FONTS if name in installed)])
+    return ax
 
 
 def rule_labels(rules: pd.DataFrame, width: int = 44) -> list[str]:
     """Each rule with its two sides on lines of their own."""
-    sides = notation(rules[["antecedents", "consequents"]], lambda side: condition_label(side, width) + "\0")
+    sides = condition_labels([*rules["antecedents"], *rules["consequents"]], width)
     names = [f"{name}  " for name in rules["id"]] if "id" in rules else [""] * len(rules)
-    return [name + text.replace("\0 ", "\n").rstrip("\0") for name, text in zip(names, sides, strict=True)]
+    return [f"{name}{a}\n⇒ {b}" for name, a, b in zip(names, sides[: len(rules)], sides[len(rules) :], strict=True)]
 
 
 def nothing(ax: Axes, text: str = "Nothing to show") -> Axes:

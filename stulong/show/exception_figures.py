@@ -8,21 +8,34 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter, PercentFormatter
 
+from stulong import defaults
 from stulong.checks import Names
 from stulong.counting.items import Table, encode
 from stulong.errors import InputError
-from stulong.findings.explanation import in_words
 from stulong.findings.highlights import by_evidence
 from stulong.findings.intervals import wilson
 from stulong.mining.exceptions import find_exceptions
 from stulong.mining.named import EXCEPTION, RULE, conditions, names_in, require
 from stulong.mining.redundancy import one_direction
 from stulong.mining.scoring import score_exceptions
-from stulong.show.drawing import BLUE, GREY, RED, SIGNIFICANT, axes, condition_label, nothing, plain, rule_labels
-from stulong.show.rule_figures import MOST_POINTS
+from stulong.show.drawing import (
+    BLUE,
+    GREY,
+    LINE,
+    MOST_POINTS,
+    RED,
+    SIGNIFICANT,
+    any_script,
+    axes,
+    lettered,
+    nothing,
+    rule_labels,
+)
+from stulong.show.labels import condition_labels, most_lines
 
 Row: TypeAlias = pd.Series | pd.DataFrame
 MOST_NAMED = 6
+NEAR = (0.07, 0.06)  # shares of the axes' width and height, within which points share one label
 
 
 def _first(finding: Row) -> pd.Series:
@@ -39,35 +52,51 @@ def _two_bars(ax: Axes, values: Sequence[float], labels: Sequence[str]) -> None:
 
 def observed_expected(exception: Row, ax: Axes | None = None) -> Axes:
     """The rows that meet both the rule and the probe, against the number that their supports lead one to expect."""
-    row, ax = _first(exception), axes(ax, 6.5, 2.4)
+    row = _first(exception)
+    a, b, z = condition_labels(row[list(EXCEPTION)], 50)
+    title = f"{a}\n⇒ {b}\nwhere {z}"
+    ax = axes(ax, 6.5, 2 + LINE * most_lines([title]))
     values = [row["n_abz"], row["expected_support"] * row["n"]]
     _two_bars(ax, values, [f"Observed: {values[0]:,}", f"Expected: {values[1]:,.1f}"])
-    a, b, z = (condition_label(row[name], 54) for name in EXCEPTION)
-    ax.set_title(f"{a}\n⇒ {b}\nwhere {z}", fontsize=9.5, loc="left")
+    ax.set_title(title, fontsize=9.5, loc="left")
     ax.set_xlabel(f"Rows (IM {row['im']:.2f}, DU {row['du']:.2f})")
-    return ax
+    return lettered(ax)
 
 
 def inside_outside(exception: Row, ax: Axes | None = None) -> Axes:
     """The rule's confidence inside the probe and outside it, with 95% intervals."""
-    row, ax = _first(exception), axes(ax, 7.5, 2.3)
+    row = _first(exception)
+    a, b, z = condition_labels(row[list(EXCEPTION)], 34, 3)
+    ax = axes(ax, 7.5, 1.8 + LINE * (most_lines([a]) + most_lines([b]) + 2 * most_lines([z])))
     hits = np.array([row["known_abz"], row["known_ab"] - row["known_abz"]])
     trials = np.array([row["known_az"], row["known_a"] - row["known_az"]])
-    names = condition_label(row["probe"], 28, 3), "everyone else"
+    names = z, "everyone else"
     labels = [f"{name}\n({part:,} of {whole:,})" for name, part, whole in zip(names, hits, trials, strict=True)]
     _two_bars(ax, [row["confidence_inside"], row["confidence_outside"]], labels)
     ax.hlines([0, 1], *wilson(hits, trials), color="black", linewidth=1.5)
-    ax.set_title(plain(f"Among rows with {in_words(row['antecedents'])}", 50, 2), fontsize=9.5, loc="left")
-    ax.set_xlabel(plain(f"Share with {in_words(row['consequents'])}", 50, 2))
+    ax.set_title(f"Among rows with {a}", fontsize=9.5, loc="left")
+    ax.set_xlabel(f"Share with {b}")
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    return ax
+    return lettered(ax)
+
+
+def _number(ax: Axes, points: np.ndarray) -> None:
+    """Number the points from 1. Those that lie close together share a label."""
+    ax.autoscale_view()
+    places = (ax.transScale + ax.transLimits).transform(points)
+    groups: dict[int, list[str]] = {}
+    for k, place in enumerate(places):
+        leader = next((other for other in groups if (abs(places[other] - place) < NEAR).all()), k)
+        groups.setdefault(leader, []).append(str(k + 1))
+    for leader, numbers in groups.items():
+        ax.annotate(",".join(numbers), points[leader], (6, -4), textcoords="offset points", weight="bold", fontsize=9)
 
 
 def rule_across_probes(
     table: Table,
     rule: Row | Sequence[Any],
     found: pd.DataFrame | None = None,
-    min_support: float = 0.01,
+    min_support: float = defaults.MIN_SUPPORT,
     probe_attributes: Names = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -77,16 +106,18 @@ def rule_across_probes(
     marked and named; without `found`, the rule alone is searched.
     """
     a, b = map(conditions, _first(rule)[list(RULE)] if isinstance(rule, Row) else rule)
-    items, ax = encode(table, min_support, names_in([a, b])), axes(ax, 9, 4)
     options: dict[str, Any] = {"min_support": min_support, "probe_attributes": probe_attributes}
-    every = find_exceptions(items, [(a, b)], -np.inf, -np.inf, **options).query("known_az > 0")
+    every = find_exceptions(table, [(a, b)], -np.inf, -np.inf, **options).query("known_az > 0")
     if every.empty:
-        return nothing(ax, "No subgroup is large enough")
-    found = find_exceptions(items, [(a, b)], **options) if found is None else found
+        return nothing(axes(ax), "No subgroup is large enough")
+    found = find_exceptions(table, [(a, b)], **options) if found is None else found
     own = by_evidence(found[found["antecedents"].isin([a, b]) & found["consequents"].isin([a, b])]).drop_duplicates(
         "probe"
     )
     own = own[["probe", "significant"]].merge(every[["probe", "known_az", "confidence_inside"]], on="probe")
+    named = own.head(MOST_NAMED)
+    a_label, b_label, *probes = condition_labels([a, b, *named["probe"]], 36)
+    ax = axes(ax, 9, max(4, 2.2 + len(probes) * LINE * (0.5 + most_lines(probes))))
 
     best_known = every.loc[every["known_a"].idxmax()]
     usual = best_known["known_ab"] / best_known["known_a"]
@@ -104,24 +135,21 @@ def rule_across_probes(
     ):
         if len(part := own[own["significant"] == sure]):
             ax.scatter(part["known_az"], part["confidence_inside"], label=label, **style)
-    numbers: dict[tuple[float, float], list[str]] = {}  # probes that restate each other share a point
-    for number, row in enumerate(own.head(MOST_NAMED).itertuples(), 1):
-        numbers.setdefault((row.known_az, row.confidence_inside), []).append(str(number))
-        ax.plot([], [], " ", label=f"{number}  {condition_label(row.probe, 34)}")
-    for point, own_numbers in numbers.items():
-        ax.annotate(", ".join(own_numbers), point, (6, -4), textcoords="offset points", weight="bold")
+    for number, probe in enumerate(probes, 1):
+        ax.plot([], [], " ", label=f"{number}  {probe}")
     ax.set_xscale("log")
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
     ax.xaxis.set_major_formatter(FormatStrFormatter("%.0f"))
     ax.xaxis.set_minor_formatter(NullFormatter())
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    ax.set(
-        xlabel=plain(f"Rows in the subgroup with {in_words(a)}", 60, 2), ylabel=plain(f"Share with {in_words(b)}", 36)
-    )
+    _number(ax, named[["known_az", "confidence_inside"]].to_numpy(float))
+    ax.set_title(f"Share with {b_label}", fontsize=10, loc="left")
+    ax.set_xlabel(f"Rows in the subgroup with {a_label}")
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8.5)
-    return ax
+    return lettered(ax)
 
 
+@any_script()  # seaborn lays the labels out before they have their font
 def exception_heat_map(table: Table, found: pd.DataFrame, most: int = 12, ax: Axes | None = None) -> Axes:
     """DU for the leading rules of a search against its leading probes. A star marks a significant exception."""
     import seaborn
@@ -130,7 +158,9 @@ def exception_heat_map(table: Table, found: pd.DataFrame, most: int = 12, ax: Ax
     leading = one_direction(by_evidence(found).head(5000))
     rules = leading.drop_duplicates(list(RULE)).head(most)[list(RULE)]
     probes = leading.merge(rules).drop_duplicates("probe").head(most)["probe"].tolist()
-    ax = axes(ax, 5 + 0.5 * len(probes), 2.4 + 0.42 * len(rules))
+    down, across = rule_labels(rules), condition_labels(probes, 30)
+    width, height = len(probes) * max(0.5, LINE * most_lines(across)), len(rules) * LINE * (0.7 + most_lines(down))
+    ax = axes(ax, 5 + width, 2.7 + max(height, 1.5))
     if rules.empty:
         return nothing(ax)
     items = encode(table, named=names_in(rules["antecedents"], rules["consequents"], probes))
@@ -144,7 +174,9 @@ def exception_heat_map(table: Table, found: pd.DataFrame, most: int = 12, ax: Ax
     starred = {(frozenset([a, b]), z) for a, b, z in found.loc[found["significant"], list(EXCEPTION)].to_numpy()}
     du, notes = np.full((len(rules), len(probes)), np.nan), np.full((len(rules), len(probes)), "", object)
     for (cell, (a, b, z)), value in zip(cells.items(), score_exceptions(items, cells.values())["du"], strict=True):
-        du[cell], notes[cell] = value, f"{value:z.2f}" + "*" * ((frozenset([a, b]), z) in starred)
+        du[cell], notes[cell] = value, f"{value:z.2f}"
+        if (frozenset([a, b]), z) in starred:
+            notes[cell] += "*"
     top = max(np.nanmax(du), 0.1)
     seaborn.heatmap(
         du,
@@ -153,19 +185,19 @@ def exception_heat_map(table: Table, found: pd.DataFrame, most: int = 12, ax: Ax
         cmap="Oranges",
         annot=notes,
         fmt="",
-        annot_kws={"size": 7.5},
+        annot_kws={"size": 8},
         linewidths=0.5,
         cbar_kws={"label": "DU (* significant)"},
         ax=ax,
     )
-    ax.set_yticks(np.arange(len(rules)) + 0.5, rule_labels(rules), rotation=0, fontsize=8)
-    ax.set_xticks(
-        np.arange(len(probes)) + 0.5, [condition_label(z, 36) for z in probes], rotation=40, ha="right", fontsize=8
-    )
-    return ax
+    ax.set_yticks(np.arange(len(rules)) + 0.5, down, rotation=0, fontsize=8)
+    ax.set_xticks(np.arange(len(probes)) + 0.5, across, rotation=90, fontsize=8)
+    return lettered(ax)
 
 
-def im_against_du(found: pd.DataFrame, min_im: float = 0.30, min_du: float = 0.05, ax: Axes | None = None) -> Axes:
+def im_against_du(
+    found: pd.DataFrame, min_im: float = defaults.MIN_IM, min_du: float = defaults.MIN_DU, ax: Axes | None = None
+) -> Axes:
     """Each exception's IM and DU, with the thresholds. Of very many, an evenly spaced selection is drawn."""
     require(found, ["im", "du", "significant"])
     ax, once = axes(ax), one_direction(found)

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.patches import FancyArrowPatch
+from matplotlib.path import Path
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from stulong.counting.items import Table, encode
@@ -12,9 +14,21 @@ from stulong.findings.intervals import add_intervals
 from stulong.measures import RuleCounts, lift
 from stulong.mining.named import RULE, require
 from stulong.mining.redundancy import one_direction
-from stulong.show.drawing import BLUE, GREY, RED, SERIES, axes, condition_label, nothing, plain, rule_labels
+from stulong.show.drawing import (
+    BLUE,
+    GREY,
+    LINE,
+    MOST_POINTS,
+    RED,
+    SERIES,
+    any_script,
+    axes,
+    lettered,
+    nothing,
+    rule_labels,
+)
+from stulong.show.labels import cells, condition_labels, fitted, most_lines
 
-MOST_POINTS = 20_000
 MOST_VALUES = 25
 LIGHT_TO_DARK = LinearSegmentedColormap.from_list("lift", ["#C9D6DF", "#56B4E9", BLUE, "#001A33"])
 
@@ -27,7 +41,9 @@ def rule_by_group(compared: pd.DataFrame, measure: str = "lift", ax: Axes | None
     first, groups = rows.drop_duplicates("line"), list(dict.fromkeys(rows["group"]))
     if len(groups) > 2 * len(SERIES):
         raise InputError(f"A forest plot holds {2 * len(SERIES)} groups, not {len(groups)}. Merge some, or pass fewer.")
-    ax = axes(ax, 8.5, 1.3 + len(first) * max(0.5, 0.14 * len(groups)))
+    labels, names = rule_labels(first), fitted(groups, 18, 2)
+    height = len(first) * LINE * max(1 + most_lines(labels), len(groups))
+    ax = axes(ax, 9, 1.3 + max(height, len(names) * 0.22 * most_lines(names)))
     if rows.empty:
         return nothing(ax)
     handles = []
@@ -48,17 +64,10 @@ def rule_by_group(compared: pd.DataFrame, measure: str = "lift", ax: Axes | None
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low > 6 else (1, 1.2, 1.5, 2, 3, 4, 5, 6, 8)))
         ax.xaxis.set_major_formatter(FormatStrFormatter("%g"))
         ax.xaxis.set_minor_formatter(NullFormatter())
-    ax.set_yticks(first["line"], rule_labels(first), fontsize=8.5)
+    ax.set_yticks(first["line"], labels, fontsize=8.5)
     ax.set(ylim=(len(first) - 0.5, -0.5), xlabel=f"{measure.capitalize()}, with 95% interval")
-    ax.legend(
-        handles,
-        [plain(group, 16, 2) for group in groups],
-        title="Group",
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-        frameon=False,
-    )
-    return ax
+    ax.legend(handles, names, title="Group", loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
+    return lettered(ax)
 
 
 def rule_scatter(rules: pd.DataFrame, ax: Axes | None = None) -> Axes:
@@ -77,6 +86,7 @@ def rule_scatter(rules: pd.DataFrame, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@any_script()  # seaborn lays the labels out before they have their font
 def lift_matrix(table: Table, rows: str, columns: str, ax: Axes | None = None) -> Axes:
     """The lift of each value of one attribute with each of another. Of many values, the 25 commonest are drawn."""
     import seaborn
@@ -86,10 +96,11 @@ def lift_matrix(table: Table, rows: str, columns: str, ax: Axes | None = None) -
         members = np.flatnonzero(items.allowed(name))[:, None]
         counts = items.count(members)
         kept = np.sort(np.argsort(-counts, kind="stable")[: min(MOST_VALUES, np.count_nonzero(counts))])
-        labels = [plain(items.names[item].removeprefix(f"{name}="), 18, 2) for item in members[kept, 0]]
+        labels = fitted((items.names[item].removeprefix(f"{name}=") for item in members[kept, 0]), 18, 2)
         sides.append((members[kept], counts[kept], labels))
     (left, a, down), (right, b, across) = sides
-    ax = axes(ax, 3.5 + 0.65 * len(b), 2 + 0.42 * len(a))
+    upright = len(b) > 6 or any(cells(line) > 14 for label in across for line in label.splitlines())
+    ax = axes(ax, 4 + (0.6 if upright else 1) * max(len(b), 4), (3 if upright else 1.5) + 0.42 * max(len(a), 4))
     if not len(a) or not len(b):
         return nothing(ax)
     lifts = lift(RuleCounts(np.array(items.n), a[:, None], b, items.cross(left, right).astype(np.int64)))
@@ -107,47 +118,39 @@ def lift_matrix(table: Table, rows: str, columns: str, ax: Axes | None = None) -
         xticklabels=across,
         yticklabels=down,
     )
-    ax.set_xticks(ax.get_xticks(), across, rotation=35, ha="right")
-    ax.tick_params(axis="y", rotation=0)
-    ax.set(ylabel=plain(rows, 30), xlabel=plain(columns))
-    return ax
+    ax.tick_params(axis="x", rotation=90 if upright else 0, labelsize=9)
+    ax.tick_params(axis="y", rotation=0, labelsize=9)
+    ylabel, xlabel = fitted([rows, columns], 26, 3)
+    ax.set(ylabel=ylabel, xlabel=xlabel)
+    return lettered(ax)
 
 
 def rule_graph(rules: pd.DataFrame, most: int = 12, ax: Axes | None = None) -> Axes:
     """The rules of highest lift as arrows between conditions, each labelled with its lift."""
-    import networkx
-
     strongest = one_direction(rules.nlargest(2 * most, "lift")).head(most)
-    ax = axes(ax, 9, 6)
+    sides = list(dict.fromkeys(strongest[list(RULE)].to_numpy().ravel()))
+    labels = condition_labels(sides, 50)
+    ax = axes(ax, 7.5, 1 + len(sides) * LINE * (0.7 + most_lines(labels)))
     if strongest.empty:
         return nothing(ax)
-    graph = networkx.DiGraph(
-        [(tuple(sorted(a)), tuple(sorted(b)), {"lift": value}) for a, b, value in strongest[[*RULE, "lift"]].to_numpy()]
-    )
-    # On a circle, labels stand outside and never cover each other; neighbours are placed side by side.
-    order = list(networkx.dfs_preorder_nodes(graph.to_undirected()))
-    places = networkx.circular_layout(order)
-    widths = [1 + 2.5 * value / strongest["lift"].max() for *_, value in graph.edges(data="lift")]
-    networkx.draw_networkx_nodes(graph, places, node_size=70, node_color=BLUE, ax=ax)
-    bend = {"connectionstyle": "arc3,rad=0.25", "node_size": 120, "ax": ax}
-    networkx.draw_networkx_edges(graph, places, width=widths, edge_color="0.45", arrowsize=14, **bend)
-    lifts = {(a, b): f"{value:.1f}" for a, b, value in graph.edges(data="lift")}
-    networkx.draw_networkx_edge_labels(
-        graph, places, lifts, font_size=8, rotate=False, bbox={"color": "white", "pad": 0.5}, **bend
-    )
-    for node, (x, y) in places.items():
-        align = "center" if abs(x) < 0.1 else "left" if x > 0 else "right"
-        ax.text(
-            1.07 * x,
-            (1.2 if align == "center" else 1.1) * y,
-            condition_label(node, 34),
-            ha=align,
-            va="center",
-            fontsize=8.5,
-        )
-    ax.set(xlim=(-2.1, 2.1), ylim=(-1.35, 1.35))
-    ax.set_axis_off()
-    return ax
+    ax.plot(np.zeros(len(sides)), range(len(sides)), "o", color=BLUE)
+    reaches = sorted({abs(sides.index(a) - sides.index(b)) for a, b in strongest[list(RULE)].to_numpy()})
+    for a, b, value in strongest[[*RULE, "lift"]].to_numpy():
+        # Arrows of one length turn in one lane, each at its own height, so that their labels never meet.
+        start, end = sides.index(a), sides.index(b)
+        lane = 1 + reaches.index(abs(start - end))
+        bends = [(0.1, start), (4 * lane / 3, start), (4 * lane / 3, end), (0.1, end)]
+        path = Path(bends, [Path.MOVETO, Path.CURVE4, Path.CURVE4, Path.CURVE4])
+        width = 0.7 + 1.5 * value / strongest["lift"].max()
+        ax.add_patch(FancyArrowPatch(path=path, arrowstyle="-|>", mutation_scale=11, color="0.45", linewidth=width))
+        box = {"color": "white", "pad": 0.5}
+        ax.text(lane, (start + end) / 2, f"{value:.1f}", ha="center", va="center", fontsize=8.5, bbox=box)
+    ax.set_yticks(range(len(sides)), labels, fontsize=8.5)
+    ax.set(xlim=(-0.15, max(len(reaches), 3) + 0.5), ylim=(len(sides) - 0.5, -0.5), xticks=[])
+    ax.set_xlabel("Each arrow is a rule, with its lift")
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    return lettered(ax)
 
 
 def published_against_computed(comparison: pd.DataFrame, ax: Axes | None = None) -> Axes:

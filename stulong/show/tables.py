@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,9 @@ from stulong.mining.named import require
 
 NO_MATH = "tex2jax_ignore mathjax_ignore"  # or Jupyter would typeset $5-$10
 DASH = "–"
+NUMERIC, TEXT = ' class="n"', ' style="text-align:left"'  # Jupyter aligns every cell to the right
+LONG = 30  # letters, past which a cell gets a least width
+MOST_UNSORTED = 10  # rows
 
 # Each column's heading and decimals.
 HEADINGS: dict[str, tuple[str, int | None]] = {
@@ -54,23 +57,6 @@ USUAL = {  # by the column that marks a kind of result
     "leverage": (*PAPER_RULE, "q"),
     "mean_rest": ("n", "mean", "mean_rest", "median", "median_rest", "std", "z", "q"),
 }
-_LATEX = str.maketrans(
-    {char: f"\\{char}" for char in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "*": "{*}"}
-    | {
-        "“": "``",
-        "”": "''",
-        "–": "--",
-        "\n": " ",
-        "\r": " ",
-        "²": "$^2$",
-        "−": "$-$",
-        "<": "$<$",
-        ">": "$>$",
-        "|": "$|$",
-    }
-    | {"≥": r"$\geq$", "≤": r"$\leq$", "⇒": r"$\Rightarrow$", "⇏": r"$\not\Rightarrow$", "∧": r"$\wedge$"}
-)
 
 
 def bracketed(conditions: Iterable[str]) -> str:
@@ -89,6 +75,10 @@ def notation(findings: pd.DataFrame, write: Callable[[Any], str] = bracketed) ->
         return [f"{a} ⇒ {b}" for a, b in pairs]
     arrows = ["⇒" if way == "stronger" else "⇏" for way in findings.get("direction", [""] * len(findings))]
     return [f"{a} ∧ {write(z)} {arrow} {b}" for (a, b), z, arrow in zip(pairs, findings["probe"], arrows, strict=True)]
+
+
+def heading_of(column: str) -> str:
+    return HEADINGS.get(column, (str(column), None))[0]
 
 
 def _text(value: Any, name: str) -> str:
@@ -112,63 +102,69 @@ def _text(value: Any, name: str) -> str:
 
 @dataclass(frozen=True, repr=False)
 class Shown:
-    """A table for reading: the text of its cells, and the numbers to sort them by."""
+    """A table for reading: the text of its cells, and the numbers to sort them by.
+
+    `marks` holds a note on some cells, by row and heading. In a page, each note leads to `link`.
+    """
 
     text: pd.DataFrame
     numbers: dict[str, np.ndarray]
     caption: str = ""
     left_out: int = 0
+    once: Collection[str] = ()
+    marks: dict[tuple[int, str], str] = field(default_factory=dict)
+    link: str = ""
 
     @property
     def note(self) -> str:
         return f"The first {len(self.text):,} of {len(self.text) + self.left_out:,} rows." if self.left_out else ""
 
+    def _with_marks(self, between: str) -> pd.DataFrame:
+        cells = self.text.replace(r"\s+", " ", regex=True)
+        for cell, mark in self.marks.items():
+            cells.loc[cell] += between.join(["", *f"({mark})".split()])
+        return cells
+
     def __repr__(self) -> str:
-        body = self.text.to_csv(sep="|", index=False, lineterminator="\n").rstrip() if len(self.text) else "None."
-        return "\n".join(filter(None, [self.caption, body, self.note]))
+        body = self._with_marks(" ").to_csv(sep="|", index=False, lineterminator="\n").rstrip()
+        return "\n".join(filter(None, [self.caption, body if len(self.text) else "None.", self.note]))
+
+    def _cell(self, place: int, heading: str, text: str) -> str:
+        content = html.escape(text)
+        if mark := html.escape(self.marks.get((place, heading), "")):
+            linked = f'<a href="{html.escape(self.link)}">{mark}</a>' if self.link else mark
+            content = f"<mark>{content}</mark> <small>{linked}</small>"
+        attributes = NUMERIC if heading in self.numbers else TEXT
+        if heading not in self.numbers and len(text) > LONG:
+            attributes += ' class="long"'
+        if heading in self.numbers and len(self.text) > MOST_UNSORTED:
+            attributes += f' data-key="{self.numbers[heading][place]:.5g}"'
+        if heading in self.once and not text:
+            attributes += " data-repeats"
+        return f"<td{attributes}>{content}</td>"
+
+    def _bodies(self) -> str:
+        """The rows. Those that share a cell, such as a rule's, have one <tbody>, which is printed on one page."""
+        bodies: list[str] = []
+        for place, cells in enumerate(self.text.to_dict("records")):
+            if not bodies or any(cells[heading] for heading in self.once):
+                bodies.append("")
+            bodies[-1] += f"<tr>{''.join(self._cell(place, *cell) for cell in cells.items())}</tr>"
+        return "".join(f"<tbody>{body}</tbody>" for body in bodies)
 
     def _repr_html_(self) -> str:
-        def row(tag: str, cells: Iterable[str], place: int | None = None) -> str:
-            parts = []
-            for name, cell in zip(self.text.columns, cells, strict=True):
-                numeric = name in self.numbers
-                key = (
-                    f' data-key="{self.numbers[name][place]:.5g}"'
-                    if numeric and place is not None and len(self.text) > 10
-                    else ""
-                )
-                style = ' class="n"' if numeric else ' style="text-align:left"'
-                parts.append(f"<{tag}{style}{key}>{html.escape(cell)}</{tag}>")
-            return f"<tr>{''.join(parts)}</tr>"
-
-        body = "".join(row("td", cells, place) for place, cells in enumerate(self.text.to_numpy()))
-        table = (
-            f"<table><thead>{row('th', self.text.columns)}</thead><tbody>{body}</tbody></table>"
-            if body
-            else "<p>None.</p>"
-        )
-        caption = f'<p class="caption"><b>{html.escape(self.caption)}</b></p>' if self.caption else ""
+        head = "".join(f"<th{NUMERIC if name in self.numbers else TEXT}>{html.escape(name)}</th>" for name in self.text)
+        table = f"<table><thead><tr>{head}</tr></thead>{self._bodies()}</table>" if len(self.text) else "<p>None.</p>"
+        caption = f'<p class="caption"><strong>{html.escape(self.caption)}</strong></p>' if self.caption else ""
         note = f'<p class="note">{self.note}</p>' if self.note else ""
         return f'<div class="{NO_MATH}">{caption}{table}{note}</div>'
 
     def to_latex(self) -> str:
         """A LaTeX table. It needs the booktabs and tabularx packages."""
-        widths = {name: self.text[name].str.len().max() for name in self.text}
-        columns = "".join("r" if name in self.numbers else "X" if widths[name] > 24 else "l" for name in self.text)
-        head, *body = (
-            " & ".join(cell.translate(_LATEX).replace("∞", r"$\infty$") for cell in cells) + r" \\"
-            for cells in [self.text.columns, *self.text.to_numpy()]
-        )
-        kind, width = ("tabularx", r"{\linewidth}") if "X" in columns else ("tabular", "")
-        caption = [rf"\caption{{{f'{self.caption} {self.note}'.strip().translate(_LATEX)}}}"] if self.caption else []
-        lines = [
-            r"\begin{table}",
-            r"\centering\footnotesize",
-            *caption,
-            rf"\begin{{{kind}}}{width}{{{columns}}}",
-            r"\toprule",
-        ]
-        return "\n".join([*lines, head, r"\midrule", *body, r"\bottomrule", rf"\end{{{kind}}}", r"\end{table}", ""])
+        from stulong.show.latex import latex_table
+
+        caption = f"{self.caption} {self.note}".strip() if self.caption else ""
+        return latex_table(self._with_marks("\n"), self.numbers, caption)
 
 
 def present(
@@ -194,14 +190,14 @@ def present(
         if name == "antecedents":
             text["Exception" if "probe" in rows else "Rule"] = notation(rows)
             continue
-        heading = HEADINGS.get(name, (str(name), None))[0]
+        heading = heading_of(name)
         text[heading] = [_text(value, name) for value in rows[name].tolist()]
-        if types.is_any_real_numeric_dtype(rows[name]):
+        if types.is_any_real_numeric_dtype(rows[name]) or types.infer_dtype(rows[name]) == "decimal":
             numbers[heading] = rows[name].to_numpy(float, na_value=np.nan)
     cells = pd.DataFrame(text, dtype="str")
     for heading in once:
         cells[heading] = cells[heading].mask(cells[heading] == cells[heading].shift(), "")
-    return Shown(cells, numbers, caption, len(results) - len(rows))
+    return Shown(cells, numbers, caption, len(results) - len(rows), once)
 
 
 def to_latex(results: pd.DataFrame, columns: Sequence[str] | None = None, caption: str = "") -> str:

@@ -1,7 +1,10 @@
 // Each heading of a long table gets a button that sorts by its column.
 function sortBy(table, heading) {
   const rows = [...table.tBodies].flatMap((body) => [...body.rows]);
-  for (const cell of table.querySelectorAll("td[data-repeats]")) cell.textContent = cell.dataset.repeats;
+  for (const cell of table.querySelectorAll("td[data-repeats]")) {
+    const above = rows[rows.indexOf(cell.parentNode) - 1];
+    cell.replaceWith(above.cells[cell.cellIndex].cloneNode(true));
+  }
   const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
   for (const other of heading.parentNode.cells) other.removeAttribute("aria-sort");
   heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");

@@ -1,0 +1,79 @@
+"""Users' text as labels of a figure: wrapped, and shortened so that labels which differ still do."""
+
+import re
+import textwrap
+from collections.abc import Collection, Iterable
+from unicodedata import east_asian_width
+
+from stulong.findings.explanation import spaced
+
+WORD = re.compile(r"[^\s\u2e80-\uffff]{1,20}\s*|\S\s*")  # in a script without spaces, each letter is a word
+
+
+def cells(text: str) -> int:
+    """The width of a text, in which a Japanese letter counts twice."""
+    return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    widest_letter = max(map(cells, text), default=1)
+    return [text] if cells(text) <= width else textwrap.wrap(text, width // widest_letter, break_on_hyphens=False)
+
+
+def _with_gaps(words: list[str], kept: set[int]) -> str:
+    return re.sub("(… )+", "… ", "".join(word if k in kept else "… " for k, word in enumerate(words))).strip()
+
+
+def _parting(words: list[str], other: list[str]) -> int:
+    """The place of the first word that the other text does not share, or else of the last word."""
+    return next((k for k, word in enumerate(words) if other[k : k + 1] != [word]), len(words) - 1)
+
+
+def _shortened(words: list[str], others: Iterable[list[str]], width: int, lines: int) -> str:
+    """As many words as fit. A value comes first, then the words around where other texts part, then the start."""
+    value = words.index("= ") if "= " in words else len(words) - 1
+    kept = {value, min(value + 1, len(words) - 1), *(_parting(words, other) for other in others)}
+    anchors = list(kept)
+
+    def distance(place: int) -> float:
+        if place > value:
+            return (place - value) / 2
+        return min(2 * place + 1, *(place - at if place >= at else 3 * (at - place) for at in anchors))
+
+    for place in sorted(range(len(words)), key=distance):
+        if len(_wrapped(_with_gaps(words, kept | {place}), width)) > lines:
+            break
+        kept.add(place)
+    return _with_gaps(words, kept)
+
+
+def fitted(texts: Iterable[object], width: int, lines: int) -> list[str]:
+    """Texts that stand in one figure, each wrapped, and safe from matplotlib's reading of $…$ as mathematics.
+
+    >>> fitted([f"How often in the last year did you {act} with your friends?" for act in ("swim", "sing")], 30, 1)
+    ['How … swim with your friends?', 'How … sing with your friends?']
+    """
+    printable = ("".join(letter if letter.isprintable() else " " for letter in str(text)) for text in texts)
+    clean = [" ".join(text.split()) for text in printable]
+    words, labels = [WORD.findall(text) for text in clean], []
+    for text, own in zip(clean, words, strict=True):
+        short = text if len(_wrapped(text, width)) <= lines else _shortened(own, words, width, lines)
+        labels.append("\n".join(_wrapped(short, width)).replace("$", r"\$"))
+    return labels
+
+
+def plain(text: object, width: int = 46, lines: int = 3) -> str:
+    """One text as a label."""
+    return fitted([text], width, lines)[0]
+
+
+def condition_labels(sides: Iterable[Collection[str]], width: int, lines: int = 2) -> list[str]:
+    """The sets of conditions that stand in one figure. Each condition has up to `lines` lines of its own."""
+    ordered = [sorted(map(str, side)) for side in sides]
+    items = sorted({item for side in ordered for item in side})
+    label_of = dict(zip(items, fitted(map(spaced, items), width, lines), strict=True))
+    return ["\nand ".join(label_of[item] for item in side) for side in ordered]
+
+
+def most_lines(labels: Iterable[str]) -> int:
+    return max((label.count("\n") + 1 for label in labels), default=1)
