@@ -1,4 +1,6 @@
 # The public names. Editors read this file, and so does __init__.py: a new name needs one line here.
+from . import defaults as defaults
+from . import study as study
 from .counting.items import one_hot as one_hot
 from .design import Design as Design
 from .errors import InputError as InputError

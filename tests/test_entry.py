@@ -2,10 +2,10 @@ import pandas as pd
 import pytest
 
 from stulong import InputError, load_entry, read_table, write_arff
-from stulong.study.codebook import load_codebook
 from stulong.study.fingerprint import source_of
 from stulong.study.raw import STAND_IN, entry_file
-from stulong.study.reproduction import comparison, disagreements
+from stulong.study.reproduction import comparison
+from stulong.study.tallies import disagreements
 
 
 @pytest.fixture
@@ -143,7 +143,7 @@ def test_the_prepared_table_survives_arff(tmp_path):
 
 def test_a_wrong_meaning_is_pointed_to_and_can_be_corrected(raw, tmp_path):
     raw.assign(PIVOMN=raw["PIVOMN"].replace({2: 3, 3: 2})).to_csv(path := tmp_path / "Entry.csv", index=False)
-    suspects = disagreements(load_entry(path), load_codebook())
+    suspects = disagreements(path)
     assert set(suspects["attribute"]) == {"DailyBeerCons"}
     assert "PIVOMN = 3" in set(suspects.query("value == '>1l'")["read from"])
     assert "differs" in set(comparison(load_entry(path))["status"])

@@ -1,4 +1,6 @@
+import ast
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -6,11 +8,59 @@ import sys
 import nbformat
 import pytest
 
-from stulong import read_results
+import stulong
+from stulong import read_results, study
 from stulong.bundled import NOTEBOOKS, ROOT
 
+each_notebook = pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+PUBLIC = {"stulong": stulong.__all__, "stulong.study": study.__all__, "stulong.figures": stulong.figures.__all__}
 
-@pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+
+def code_of(path):
+    return "\n".join(cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code")
+
+
+def internals_in(code):
+    """What code takes from the package, by import or by attribute, that is no public name."""
+    used = []
+    for node in ast.walk(ast.parse(code)):
+        if isinstance(node, ast.Import):
+            used += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            used += [f"{node.module}.{alias.name}" for alias in node.names]
+        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
+            home = f"stulong.{node.value.id}" if node.value.id in ("study", "figures") else node.value.id
+            used.append(f"{home}.{node.attr}")
+    parts = (name.rpartition(".") for name in used if name.startswith("stulong."))
+    return {f"{home}.{name}" for home, _, name in parts if name not in PUBLIC.get(home, [])}
+
+
+@each_notebook
+def test_each_uses_only_public_names(path):
+    assert internals_in(code_of(path)) == set()
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["import stulong.measures", "from stulong.show.tables import present", "study.raw.STAND_IN", "stulong.mining"],
+)
+def test_an_internal_name_is_noticed(code):
+    assert internals_in(code)
+
+
+def test_every_name_of_the_study_loads_and_is_documented():
+    manual = (ROOT / "docs" / "workbook.md").read_text(encoding="utf-8")
+    for name in study.__all__:
+        assert getattr(study, name).__doc__
+        assert f"`{name}" in manual
+
+
+@each_notebook
+def test_none_types_out_a_default_threshold(path):
+    assert not re.findall(r"^(?:min_support = 0.01|min_im = 0.30?|min_du = 0.05|alpha = 0.05)\b", code_of(path), re.M)
+
+
+@each_notebook
 def test_each_has_parameters_and_stored_outputs_that_name_their_source(path):
     notebook = nbformat.read(path, 4)
     assert notebook.metadata.kernelspec.name == "python3"
@@ -41,7 +91,7 @@ def test_nbval_fails_when_a_formula_changes(tmp_path):
 
     assert nbval().returncode == 0
     measures = tmp_path / "stulong" / "measures.py"
-    formulas = measures.read_text(encoding="utf-8")
-    measures.write_text(formulas.replace("(az * b - bz * a) <= 0", "(az * b - bz * a) > 0"), encoding="utf-8")  # DU
+    with measures.open("a", encoding="utf-8") as formulas:
+        formulas.write("\ndu = im\n")
     changed = nbval()
     assert (changed.returncode, "Cell outputs differ" in changed.stdout) == (1, True)

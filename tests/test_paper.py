@@ -3,10 +3,10 @@ import sys
 
 import numpy as np
 import pytest
+from scipy.stats import hypergeom
 
-from stulong import find_exceptions, find_rules, load_entry, one_hot
+from stulong import find_exceptions, find_rules, load_entry, one_hot, study
 from stulong.bundled import DATA
-from stulong.mining.frames import EXCEPTION_COUNTS
 from stulong.study.audit import audit, implied_counts, recovered_exceptions
 from stulong.study.fingerprint import real_fingerprint
 from stulong.study.raw import STAND_IN
@@ -43,12 +43,41 @@ def test_the_audit_finds_the_12_figures_that_cannot_be_right():
 @pytest.mark.parametrize("name", TABLE_7)
 def test_table_7_by_audit_and_on_the_stand_in(name):
     counts, p = TABLE_7[name]
-    nothing_missing = one_hot(load_entry())
-    nothing_missing.attrs["incomplete"] = []
-    scored = paper_exceptions(nothing_missing).set_index("id")
-    for found in (recovered_exceptions().set_index("id"), scored):
-        assert found.loc[name, list(EXCEPTION_COUNTS)].tolist() == [1249, *counts]
-    assert round(scored["p"][name], 4) == p
+    nothing_missing = load_entry().apply(lambda column: column.cat.add_categories("unknown").fillna("unknown"))
+    for found in (study.table_7_evidence(), paper_exceptions(nothing_missing)):
+        row = found.set_index("id").loc[name]
+        assert row[["n", "n_a", "n_b", "n_ab", "n_z", "n_az", "n_bz", "n_abz"]].tolist() == [1249, *counts]
+        assert round(row["p"], 4) == p
+
+
+def test_none_of_the_nine_is_significant():
+    nine = study.table_7_evidence().set_index("id")
+    assert nine["q"].min() == pytest.approx(nine["p"]["R43"] * 9 / 2)  # the second smallest p, corrected for nine
+    assert round(nine["q"].min(), 2) == 0.19
+    assert list(nine.index[nine["counts are"] == "exact"]) == list(TABLE_7)
+    assert nine["least_p"]["R46"] == pytest.approx(hypergeom.pmf(0, 325, 56, 19))
+
+
+def test_exactly_the_misprints_are_noted_with_their_printed_values():
+    table, noted = load_entry(), {}
+    for scored in (paper_rules(table), paper_exceptions(table)):
+        notes = study.as_printed(scored).set_index([scored["id"], scored["group"]]).stack()
+        noted |= notes[notes != ""].to_dict()
+    assert {key[:2] for key in noted} == {key[:2] for key in (*MISPRINTS, *NO_WHOLE_COUNTS)}
+    assert len(noted) == len(study.misprints()) == 12
+    assert noted["R40", "A", "leverage"] == "printed 0.0130"
+    assert (study.as_printed(paper_rules(table, "total")) == "").all(axis=None)
+
+
+def test_the_audits_text_on_r43_gives_the_right_counts():
+    here, audited = (
+        rows.set_index("id").loc["R43"] for rows in (paper_exceptions(load_entry()), recovered_exceptions())
+    )
+    assert (here["n_z"], here["n_abz"], audited["n_z"], audited["n_abz"]) == (286, 14, 409, 20)
+    known = implied_counts()
+    assert (
+        sum(known[frozenset([item])] for item in ("DailyBeerCons=≤1l", "DailyBeerCons=>1l", "Alcohol=no")) > 1249 - 409
+    )
 
 
 def test_the_stand_in_has_every_implied_count():
@@ -76,10 +105,10 @@ def test_the_script_writes_the_shipped_stand_in(tmp_path):
 
 
 def test_the_open_search_finds_the_papers_rules_and_exceptions():
-    table, thresholds = load_entry(), {"min_support": 0.01, "min_im": 0.3, "min_du": 0.05}
-    assert set(in_open_search(paper_exceptions(table), find_exceptions(table), thresholds)) == {"found"}
+    table = load_entry()
+    assert set(in_open_search(paper_exceptions(table), find_exceptions(table))) == {"found"}
     for group in "ABC":
         named = paper_rules(table, group)
-        found = in_open_search(named, find_rules(table[table["Group"] == group]), thresholds)
+        found = in_open_search(named, find_rules(table[table["Group"] == group]))
         np.testing.assert_array_equal(found == "found", (named["support"] >= 0.01) & (named["lift"] > 1))
         assert "not found" not in set(found)

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -9,11 +10,13 @@ from urllib.parse import unquote, urlsplit
 import pandas as pd
 import psutil
 import pytest
+from browsing import check_keyboard, check_layout, check_with_axe
 from commands import STULONG, prose, snapshot, stulong
 
 from stulong import InputError, read_results
 from stulong.bundled import NOTEBOOKS, ROOT
 from stulong.reporting import report as reporting
+from stulong.saving import MANIFEST
 
 GROUPS = ["A", "B", "C", "total"]
 
@@ -48,16 +51,16 @@ def test_comparison_has_every_published_figure(report):
 def test_the_committed_reports_are_current(report):
     tables = sorted(path.relative_to(report) for path in report.rglob("*.csv"))
     assert {f"table{n}_{group}.csv" for n in (4, 5, 6, 7) for group in GROUPS} <= {path.name for path in tables}
-    for path in [*tables, "README.md"]:
+    for path in [*tables, "README.md", MANIFEST]:
         assert (report / path).read_bytes() == (ROOT / "reports" / path).read_bytes(), f"{path}: run make notebooks"
 
 
 def test_every_page_starts_with_its_source_and_shows_no_path(report):
     for page in report.glob("*.html"):
         text = prose(page)
-        assert "Source: " in text[:500], page.name
+        assert "Source: " in text[:800], page.name
         if page.stem.startswith(("index", "data", "worked", "rules", "groups", "exceptions")):
-            assert "Source: the stand-in. Its rows are synthetic" in text[:500]
+            assert "Source: the stand-in. Its rows are synthetic" in text[:800]
     for name, content in snapshot(report).items():
         assert os.fsencode(report.parent.parent) not in content, name
 
@@ -80,10 +83,59 @@ def test_in_a_browser_every_link_works_and_nothing_is_fetched(report, page):
     assert {*pages, *report.rglob("*.csv")} - linked == {report / "index.html"}
 
 
+def test_every_page_suits_a_keyboard_a_screen_reader_a_phone_and_the_dark(report, page):
+    for path in sorted(report.glob("*[!BC].html")):  # the pages of groups B and C are laid out as A's are
+        page.goto(path.as_uri())
+        check_keyboard(page)
+        for width, scheme, paper in ((1366, "light", "rgb(255, 255, 255)"), (390, "dark", "rgb(20, 20, 20)")):
+            page.set_viewport_size({"width": width, "height": 800})
+            page.emulate_media(color_scheme=scheme)
+            assert page.evaluate("getComputedStyle(document.body).backgroundColor") == paper
+            check_layout(page)
+            check_with_axe(page)
+
+
+def test_print_keeps_a_rules_rows_together(report, page):
+    page.goto((report / "groups_side_by_side.html").as_uri())
+    page.emulate_media(media="print")
+    bodies = page.locator("#table4_side_by_side tbody")
+    kept = bodies.evaluate_all("all => all.map(body => [body.rows.length, getComputedStyle(body).breakInside])")
+    assert kept == [[3, "avoid"]] * 13
+
+
+def test_each_misprint_is_marked_in_its_table_under_a_caption_that_names_the_stand_in(report, page):
+    marks = {}
+    for name in ("groups_side_by_side", "exceptions_total", "rules_A", "rules_B", "rules_C", "rules_total"):
+        page.goto((report / f"{name}.html").as_uri())
+        marks[name] = page.locator("td:has(mark):has(a[href='audit.html#misprints'])").all_text_contents()
+        captions = page.locator("section:has(table) .caption").all_inner_texts()
+        assert len(captions) == page.locator("table").count()
+        assert all("the stand-in (synthetic)" in caption for caption in captions)
+    assert list(map(len, marks.values())) == [7, 5, 4, 0, 3, 0]
+    assert "0.0020 printed 0.1186" in marks["groups_side_by_side"]
+    assert "0.2658 printed 0.2358" in marks["exceptions_total"]
+
+
+def test_the_index_leads_with_what_is_real(report):
+    text = prose(report / "index.html")
+    said = ["has no risk factor", "rule out 12", "0 are significant", "The paper's tables", "590 agree"]
+    assert sorted(said, key=text.index) == said
+    assert "Ex-Smoker" not in text
+    assert "R43 has ABZ = 14 here and 20 in the audit" in prose(report / "exceptions_total.html")
+
+
+def test_downloads_have_numbers_as_numbers(report):
+    for path in report.rglob("*.csv"):
+        assert not re.findall(r"(?:^|,)'[-\d.]*(?:,|$)", path.read_text(encoding="utf-8"), re.M), path.name
+    assert pd.read_csv(report / "tables" / "misprints.csv")["published"].max() == 3.159
+    assert pd.read_csv(report / "tables" / "table2_total.csv")["starts at"].max() == 500
+
+
 def test_long_tables_sort_and_code_unfolds(report, page):
     page.goto((report / "groups_side_by_side.html").as_uri())
-    page.locator("#table4_side_by_side th", has_text="Lift").click()
-    shown = page.locator("#table4_side_by_side td:nth-child(8)").all_inner_texts()
+    page.locator("#table4_side_by_side").get_by_role("button", name="Sort by Lift").press("Space")
+    shown = [text.split()[0] for text in page.locator("#table4_side_by_side td:nth-child(8)").all_inner_texts()]
+    assert all(page.locator("#table4_side_by_side td:nth-child(2)").all_inner_texts())  # each row has its rule
     lifts = read_results(report / "tables" / "table4_side_by_side.csv")["lift"].sort_values()
     assert shown == ["–" if pd.isna(lift) else f"{lift:.3f}" for lift in lifts]
     page.get_by_label("Show code").check()
@@ -111,7 +163,7 @@ def test_another_file_is_followed_and_kept_out_of_the_committed_folder(raw, tmp_
     index = reporting.report(tmp_path / "Entry.csv", out)
     assert {path.name for path in out.iterdir()} == {"local", reporting.PINNED}
     for page in index.parent.glob("*.html"):
-        assert "Source: another file." in prose(page)[:500]
+        assert "Source: another file." in prose(page)[:800]
         assert "stand-in" not in prose(page)
     assert "Counts that are not the paper's" in prose(index)
     assert "DiedIn10Years" in prose(index.with_name("follow_up.html"))

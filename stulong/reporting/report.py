@@ -7,7 +7,7 @@ from typing import Any
 
 from nbformat import NotebookNode
 
-from stulong.reporting.html import title_of, write_page, write_template
+from stulong.reporting.html import BY_GROUP, page_of, title_of, write_page, write_template
 from stulong.reporting.running import Job, run
 from stulong.saving import all_or_nothing
 from stulong.study.entry import GROUPS, load_entry
@@ -16,7 +16,6 @@ from stulong.study.paper import TITLES
 from stulong.study.raw import entry_file
 
 EVERY_GROUP = (*GROUPS, "total")
-BY_GROUP = ("03_rules", "05_exceptions")
 NOTEBOOKS = (
     "00_overview",
     "01_data_preparation",
@@ -38,11 +37,10 @@ PINNED = ".stand-in-only"  # marks the repository's reports folder, which is com
 def _jobs(parameters: dict[str, Any]) -> list[Job]:
     jobs = []
     for notebook in NOTEBOOKS:
-        page = "index" if notebook == NOTEBOOKS[0] else notebook[3:]
         if notebook in BY_GROUP:
-            jobs += [Job(notebook, f"{page}_{group}", parameters | {"group": group}) for group in EVERY_GROUP]
+            jobs += [Job(notebook, page_of(notebook, group), parameters | {"group": group}) for group in EVERY_GROUP]
         else:
-            jobs.append(Job(notebook, page, parameters))
+            jobs.append(Job(notebook, page_of(notebook), parameters))
     return jobs
 
 
@@ -57,11 +55,10 @@ def _describe(job: Job, notebook: NotebookNode) -> dict[str, Any]:
 def _grid(pages: list[dict[str, Any]]) -> dict[str, list[dict[str, str] | None]]:
     """Where each of the paper's tables is, for each group."""
     homes = {table: {"page": page["name"], "name": table} for page in pages for table in page["tables"]}
-    titles = dict(sorted((TITLES | {2: "Data preparation"}).items()))
     columns = (*EVERY_GROUP, "side_by_side")
     return {
         f"{number}. {title}": [homes.get(f"table{number}_{group}") for group in columns]
-        for number, title in titles.items()
+        for number, title in TITLES.items()
     }
 
 
@@ -83,6 +80,6 @@ def report(entry: Path | None, out: Path, codebook: Path | None = None) -> Path:
             write_page(notebook, draft / f"{page['name']}.html", page["title"])
         contents = {"pages": pages, "grid": _grid(pages), "groups": [*EVERY_GROUP, "side by side"]}
         write_page(notebooks[0], draft / "index.html", index["title"], "index.html", **contents)
-        figures = sorted(path.stem for path in draft.glob("figures/*.png"))
+        figures = sorted(path.stem for path in draft.glob("figures/*.svg"))
         write_template("README.md", draft / "README.md", source=source, pages=described, figures=figures)
     return out / "index.html"

@@ -1,1 +1,8 @@
-"""What belongs to the STULONG study and to the paper, and the other data that the notebooks use."""
+"""What belongs to the STULONG study and to the paper, and the other data that the notebooks use.
+
+The public names are listed in __init__.pyi, and load on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,7 +9,15 @@ import pandas as pd
 from stulong import measures
 from stulong.bundled import DATA
 from stulong.mining.frames import EXCEPTION_COUNTS, exception_counts, rule_counts
-from stulong.study.paper import SIZES, agrees, beside_published, printed_exceptions, printed_rules
+from stulong.study.paper import (
+    HEADINGS,
+    RULE_MEASURES,
+    SIZES,
+    agrees,
+    beside_published,
+    printed_exceptions,
+    printed_rules,
+)
 
 Conditions = frozenset[str]
 
@@ -35,7 +43,8 @@ def _rules() -> pd.DataFrame:
 
 def recovered_rules() -> pd.DataFrame:
     """Each printed rule's counts, and the measures that those give."""
-    return _rules().copy()
+    printed_text = [name for name in RULE_MEASURES if name != "lift"]  # the computed lift has taken its column
+    return _rules().drop(columns=printed_text)
 
 
 def _in_group(group: str) -> Conditions:
@@ -114,7 +123,7 @@ def recovered_exceptions(probe_room: int | None = None) -> pd.DataFrame:
             best[best["open"]] = -(-best[f"n_{fixed}z"] * best[f"n_{own}"] // best[f"n_{fixed}"])
         fits = agrees(row.im, best["im"]) and agrees(row.du, best["du"])
         rows.append({**best[[*EXCEPTION_COUNTS, "im", "du", "open"]], "recovered": fits or not best["open"]})
-    return printed.drop(columns=["im", "du"]).join(pd.DataFrame(rows))
+    return printed.drop(columns=["im", "du"]).join(pd.DataFrame(rows).replace({"open": {"": np.nan}}))
 
 
 def audit() -> pd.DataFrame:
@@ -127,3 +136,9 @@ def audit() -> pd.DataFrame:
     figures["recovered"] = ~figures["id"].isin(exceptions["id"][~exceptions["recovered"]])
     figures["possible"] = figures.pop("agrees") & figures["recovered"]
     return figures
+
+
+def misprints() -> pd.DataFrame:
+    """The printed figures that cannot be right, beside what the paper's own counts give."""
+    wrong = audit().query("not possible").drop(columns="possible")
+    return wrong.assign(measure=wrong["measure"].map(HEADINGS)).reset_index(drop=True)

@@ -92,6 +92,11 @@ def corrections_for(file: Path, codebook: str | Path | None = None) -> Path | No
     return Path(codebook) if codebook else beside if beside.is_file() and file != STAND_IN else None
 
 
+def codebook_for(file: Path, codebook: str | Path | None = None) -> dict[str, Field]:
+    """The codebook that an Entry file is read with."""
+    return load_codebook(corrections_for(file, codebook))
+
+
 def load_entry(path: str | Path | None = None, codebook: str | Path | None = None) -> pd.DataFrame:
     """The paper's prepared table: one categorical for each attribute, one row for each man in group A, B or C.
 
@@ -99,7 +104,7 @@ def load_entry(path: str | Path | None = None, codebook: str | Path | None = Non
     `codebook` is a TOML file that corrects the meaning of codes; a codebook.toml beside the file is used unasked.
     """
     file = entry_file(path)
-    table = prepare_entry(read_raw(file), load_codebook(corrections_for(file, codebook))).reset_index(drop=True)
+    table = prepare_entry(read_raw(file), codebook_for(file, codebook)).reset_index(drop=True)
     if file == STAND_IN:
         table.attrs["source"] = "Synthetic stand-in for STULONG: nothing here is a finding about real men."
     return table

@@ -79,19 +79,22 @@ class Source:
 
     kind: Literal["verified STULONG", "the stand-in", "another file"]
     name: str
+    rows: int
     corrected: bool = False
 
     @property
     def notice(self) -> str:
         text = {
             "verified STULONG": f"{self.name} matches the fingerprint of the real Entry table. {CREDIT}",
-            "the stand-in": "Its rows are synthetic, and were fitted to the counts that the paper prints. Agreement "
-            "with the paper shows that the pipeline is right. It is not a replication, and nothing computed from the "
-            "stand-in is a finding about real men.",
+            "the stand-in": "Its rows are synthetic, and were fitted to the counts that the paper prints. It is "
+            "made from our own codebook, so it checks the counting and the formulas, and cannot check what a code "
+            "means. It is not a replication, and nothing computed from it is a finding about real men.",
             "another file": f"{self.name} is not the real STULONG Entry table. Every computed value "
             "comes from it; stulong check names the columns that differ from the real table.",
         }[self.kind]
-        return text + " Codes are read with your corrections to the codebook." * self.corrected
+        if self.corrected:
+            text += " Codes are read with your corrections to the codebook."
+        return text
 
 
 def _rows(raw: pd.DataFrame, names: pd.Index) -> list[int]:
@@ -112,5 +115,6 @@ def source_of(path: str | Path | None = None, codebook: str | Path | None = None
     file = entry_file(path)
     raw, corrected = read_raw(file), corrections_for(file, codebook) is not None
     if is_stand_in(raw):
-        return Source("the stand-in", file.name, corrected)
-    return Source("another file" if differences(raw, real_fingerprint()) else "verified STULONG", file.name, corrected)
+        return Source("the stand-in", file.name, len(raw), corrected)
+    differs = differences(raw, real_fingerprint())
+    return Source("another file" if differs else "verified STULONG", file.name, len(raw), corrected)

@@ -11,8 +11,7 @@ import pandas as pd
 from stulong.checks import check_number
 from stulong.columns import label
 from stulong.errors import InputError
-from stulong.study.codebook import load_codebook
-from stulong.study.entry import PLAUSIBLE, corrections_for, lower_reading, prepare_entry
+from stulong.study.entry import PLAUSIBLE, codebook_for, lower_reading, prepare_entry
 from stulong.study.raw import entry_file, numbers_in, numeric_columns, read_raw, table_in
 
 NEEDED = {
@@ -30,6 +29,11 @@ MOST_CIGARETTES = 98
 def follow_up_files(entry: Path) -> dict[str, Path]:
     """Those of the three tables that are beside an Entry file."""
     return {name: file for name in NEEDED if (file := table_in(entry.parent, name))}
+
+
+def has_follow_up(path: str | Path | None = None) -> bool:
+    """Whether `load_follow_up` would find a table of outcomes beside the Entry file."""
+    return bool(follow_up_files(entry_file(path)))
 
 
 def _months(year: pd.Series, month: pd.Series) -> pd.Series:
@@ -116,7 +120,7 @@ def load_follow_up(
     if not (files := follow_up_files(file)):
         raise InputError(f"There is no Contr, Letter or Death table beside {file.name}. Run stulong fetch to get them.")
     raw = read_raw(file)
-    table = prepare_entry(raw, load_codebook(corrections_for(file, codebook)))
+    table = prepare_entry(raw, codebook_for(file, codebook))
     entry = numeric_columns(raw, ["ICO", "MESVSTUP", "KOURENI", *PLAUSIBLE], "Entry").loc[table.index].set_index("ICO")
     if entry.index.has_duplicates or entry.index.hasnans:
         raise InputError("Column ICO of Entry has an empty or repeated identifier. Give each man his own.")

@@ -1,0 +1,20 @@
+# The public names, which docs/workbook.md describes.
+from . import nhefs as nhefs
+from . import simulation as simulation
+from .audit import misprints as misprints
+from .audit import recovered_exceptions as recovered_exceptions
+from .audit import recovered_rules as recovered_rules
+from .entry import men_of as men_of
+from .fingerprint import source_of as source_of
+from .follow_up import has_follow_up as has_follow_up
+from .paper import TITLES as TITLES
+from .paper import as_printed as as_printed
+from .reproduction import comparison as comparison
+from .reproduction import in_open_search as in_open_search
+from .reproduction import paper_exceptions as paper_exceptions
+from .reproduction import paper_rules as paper_rules
+from .table_7 import table_7_evidence as table_7_evidence
+from .tallies import class_counts as class_counts
+from .tallies import code_counts as code_counts
+from .tallies import disagreements as disagreements
+from .textbook import load_chat_survey as load_chat_survey
