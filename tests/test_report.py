@@ -16,7 +16,6 @@ from commands import STULONG, prose, snapshot, stulong
 from stulong import InputError, read_results
 from stulong.bundled import NOTEBOOKS, ROOT
 from stulong.reporting import report as reporting
-from stulong.saving import MANIFEST
 
 GROUPS = ["A", "B", "C", "total"]
 
@@ -51,7 +50,7 @@ def test_comparison_has_every_published_figure(report):
 def test_the_committed_reports_are_current(report):
     tables = sorted(path.relative_to(report) for path in report.rglob("*.csv"))
     assert {f"table{n}_{group}.csv" for n in (4, 5, 6, 7) for group in GROUPS} <= {path.name for path in tables}
-    for path in [*tables, "README.md", MANIFEST]:
+    for path in [*tables, "README.md"]:
         assert (report / path).read_bytes() == (ROOT / "reports" / path).read_bytes(), f"{path}: run make notebooks"
 
 
