@@ -24,7 +24,7 @@ def survey():
             "seen": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, rows), "D"),
             "score": rng.integers(1, 6, rows),
             "smokes": rng.random(rows) < 0.3,
-            "job": ["clerk", "nurse", None] * 199 + ["pilot", "judge", "diver"],
+            "job": ["clerk", "nurse", None] * 198 + ["pilot", "judge", "diver"] * 2,
         }
     )
 
@@ -38,7 +38,7 @@ def test_default_decisions(survey):
         "merged": ["job"],
     }
     table = plan.apply(survey)
-    assert table["job"].value_counts().to_dict() == {"clerk": 199, "nurse": 199, "Other": 3}
+    assert table["job"].value_counts().to_dict() == {"clerk": 198, "nurse": 198, "Other": 6}
     assert table["score"].cat.categories.tolist() == list("12345")
     for name in ("age", "weight", "seen"):
         assert table[name].value_counts().between(135, 165).all()

@@ -15,15 +15,17 @@ from stulong.errors import InputError, check_choice
 from stulong.mining.redundancy import prune
 from stulong.mining.rules import find_rules
 from stulong.preparing.binning import MOST_BINS
-from stulong.preparing.steps import Choice, chosen
+from stulong.preparing.deciding import Choice, Settings, chosen
+from stulong.preparing.steps import Categories
+from stulong.preparing.tally import Tally
 
 Ranges = Mapping[str, Choice]
 
 
 def _range_items(column: pd.Series, choice: Choice, max_support: float) -> tuple[Attribute, dict[str, list[str]]]:
     """A column's intervals and ranges, and for each the wider ones that hold it."""
-    step = chosen(column, choice, "frequency", 8, None, 1)
-    if step.bins is None and not step.ordered:
+    step = chosen(Tally.of(column), choice, Settings(bins=8))
+    if not isinstance(step, Categories) or not step.ordered:
         raise InputError(f"Column {column.name!r} has no order. Give it bins, or make it an ordered categorical.")
     codes, values = categories(step.apply(column))
     size = len(step.bins.labels) if step.bins else len(values)  # any text answers come after the intervals

@@ -1,9 +1,7 @@
 """Cutting numbers and dates into labelled intervals."""
 
-import math
-import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,10 +11,15 @@ from pandas.api import types
 from stulong.checks import check_length
 from stulong.columns import categories, numbers_in_text
 from stulong.errors import InputError, check_choice
+from stulong.limits import LEAST_PEOPLE
+from stulong.preparing import cutting
+from stulong.preparing.bands import band
+from stulong.preparing.codes import piled_codes
+from stulong.preparing.tally import Tally, distinct
 
 METHODS = {"frequency": "equal frequency", "width": "equal width", "cluster": "clustering", "entropy": "entropy"}
 MOST_BINS = 100
-MOST_CLUSTERED = 20_000  # k-means sees this many quantiles of a longer column
+MOST_CLASSES = 100  # entropy takes the rarer values of a target as one
 _DAY = pd.Timedelta(days=1)
 _EPOCH = pd.Timestamp("1970-01-01")
 
@@ -33,6 +36,16 @@ def as_numbers(column: pd.Series) -> tuple[np.ndarray, bool]:
     return np.append(numbers_in_text(values), np.nan)[codes], False
 
 
+def _edges(values: pd.Index) -> tuple[np.ndarray, np.ndarray, bool]:
+    """The least and greatest number that each value allows, which differ for "89 or older"; and if they are dates."""
+    numbers, dates = as_numbers(pd.Series(values))
+    lows, highs = numbers.copy(), numbers.copy()
+    for place in np.flatnonzero(np.isnan(numbers))[:1000]:
+        if (found := band(str(values[place]))) and not found.dates and found.high - found.low == np.inf:
+            lows[place], highs[place] = found.low, found.high
+    return lows, highs, dates
+
+
 @dataclass(frozen=True)
 class Bins:
     """Cut points. Each starts an interval, and the outer intervals are open, so they also fit a second table.
@@ -46,6 +59,7 @@ class Bins:
     cuts: tuple[float, ...]
     whole: bool = False  # the values are whole numbers or whole days
     dates: bool = False
+    codes: tuple[float, ...] = ()  # numbers such as 999 that are no measurements
 
     def _show(self, value: float) -> str:
         if self.dates:
@@ -69,66 +83,106 @@ class Bins:
     def labels(self) -> list[str]:
         return [self.label(place, place) for place in range(len(self.cuts) + 1)]
 
+    def _places(self, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
+        first, last = (np.searchsorted(self.cuts, edges, side="right") for edges in (lows, highs))
+        return np.where(np.isnan(lows) | (first != last) | np.isin(lows, self.codes), -1, first)
+
+    def places(self, name: object, values: pd.Index) -> np.ndarray:
+        """The interval of each of a column's distinct values, or -1 if it is a word or a code."""
+        lows, highs, dates = _edges(values)
+        if dates != self.dates and not np.isnan(lows).all():
+            raise InputError(f"Column {name!r} must hold {'dates' if self.dates else 'numbers'} to fit these bins.")
+        return self._places(lows, highs)
+
     def apply(self, column: pd.Series) -> pd.Series:
-        """The column as an ordered categorical. What is not a number is missing."""
-        numbers, dates = as_numbers(column)
-        if dates != self.dates and not np.isnan(numbers).all():
-            raise InputError(
-                f"Column {column.name!r} must hold {'dates' if self.dates else 'numbers'} to fit these bins."
-            )
-        codes = np.where(np.isnan(numbers), -1, np.searchsorted(self.cuts, numbers, side="right"))
+        """The column as an ordered categorical. What is not a measurement is missing."""
+        codes, values = distinct(column)
+        codes = np.append(self.places(column.name, values), -1)[codes]
         return pd.Series(pd.Categorical.from_codes(codes, self.labels, ordered=True), column.index, name=column.name)
 
 
-def _by_frequency(values: np.ndarray, bins: int) -> np.ndarray:
-    """Quantiles. A value that fills whole intervals, such as 0 in a column of gains, gets one to itself.
+@dataclass(frozen=True)
+class _Measurements:
+    """A column's rising distinct numbers, without words and codes. `ranks` has each value's place among them, or -1."""
 
-    scikit-learn's quantile strategy would merge that value with all those above it.
-    """
-    ordered = np.sort(values)
-    edges, times = np.unique(ordered[np.arange(bins) * len(ordered) // bins], return_counts=True)
-    above = np.searchsorted(ordered, edges[times > 1], side="right")
-    above = above[above < len(ordered)]
-    return np.append(edges, np.minimum(ordered[above], ordered[above - 1] + 1))
+    values: np.ndarray
+    weights: np.ndarray
+    people: np.ndarray
+    ranks: np.ndarray
 
-
-def _by_scikit_learn(values: np.ndarray, bins: int, strategy: str) -> np.ndarray:
-    from sklearn.preprocessing import KBinsDiscretizer
-
-    if len(values) > MOST_CLUSTERED:
-        values = np.sort(values)[np.linspace(0, len(values) - 1, MOST_CLUSTERED).astype(int)]
-    bins = min(bins, len(np.unique(values))) if strategy == "kmeans" else bins
-    unit = 2.0 ** math.frexp(np.ptp(values))[1]  # it drops intervals narrower than 1e-8, whatever the scale
-    with warnings.catch_warnings(action="ignore"):  # it warns when it drops an empty interval
-        fitted = KBinsDiscretizer(bins, encode="ordinal", strategy=strategy, subsample=None).fit(values[:, None] / unit)
-    return fitted.bin_edges_[0][1:-1] * unit
+    @classmethod
+    def of(cls, tally: Tally, numbers: np.ndarray) -> "_Measurements":
+        finite = np.isfinite(numbers)
+        ranks = np.full(len(numbers), -1)
+        values, ranks[finite] = np.unique(numbers[finite], return_inverse=True)
+        return cls(values, np.bincount(ranks[finite], tally.totals[finite]), tally.people_in(ranks, len(values)), ranks)
 
 
-def _by_entropy(values: np.ndarray, bins: int, target: np.ndarray) -> np.ndarray:
-    """The splits of a small decision tree. It sees ranks, since it would round the values to 32 bits."""
-    from sklearn.tree import DecisionTreeClassifier
-
-    seen, ranks = np.unique(values[target >= 0], return_inverse=True)
-    if not len(seen):
-        return seen
-    tree = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=bins, min_samples_leaf=0.02, random_state=0)
-    fitted = tree.fit(ranks[:, None], target[target >= 0]).tree_
-    return seen[np.ceil(fitted.threshold[fitted.feature >= 0]).astype(int)]
+def _given_cuts(name: str, given: Sequence[Any], dates: bool) -> np.ndarray:
+    points = pd.Series(list(given))
+    cuts = as_numbers(pd.to_datetime(points.astype(str), errors="coerce", format="ISO8601") if dates else points)[0]
+    if not len(cuts) or not np.isfinite(cuts).all() or (np.diff(cuts) <= 0).any():
+        raise InputError(f"The cut points for {name!r} must be rising {'dates' if dates else 'numbers'}.")
+    return cuts
 
 
-def _readable(cuts: np.ndarray, values: np.ndarray, whole: bool, digits: int) -> np.ndarray:
-    """Round each cut to a few digits of the narrower interval beside it, unless that moves over 1% of the rows."""
-    ordered = np.sort(values)
-    cuts = np.unique(np.ceil(cuts - 1e-9) if whole else cuts)
-    cuts = cuts[(cuts > ordered[0]) & (cuts <= ordered[-1])]
-    gaps = np.diff([ordered[0], *cuts, ordered[-1]])
-    rounded = []
-    for cut, below, above in zip(cuts.tolist(), gaps[:-1], gaps[1:], strict=True):
-        first = digits - 1 - math.floor(math.log10(min(below, above) or below))
-        tries = (round(cut, places) for places in range(first, first + 12))
-        place, slack = np.searchsorted(ordered, cut), len(ordered) // 100
-        rounded.append(next((near for near in tries if abs(np.searchsorted(ordered, near) - place) <= slack), cut))
-    return np.unique(rounded)
+def _entropy_cuts(tally: Tally, measured: _Measurements, target: np.ndarray | None, bins: int) -> np.ndarray:
+    if target is None:
+        raise InputError(f"Binning {tally.name!r} by entropy needs a target. Name one with target= (--outcome).")
+    ranks = np.append(measured.ranks, -1)[tally.codes]
+    known = (ranks >= 0) & (target >= 0)
+    weights = None if tally.sample.weights is None else tally.sample.weights[known]
+    commonest = np.argsort(np.argsort(-np.bincount(target[known], weights), kind="stable"))
+    classes, size = np.minimum(commonest[target[known]], MOST_CLASSES), min(len(commonest), MOST_CLASSES) + 1
+    block = cutting.blocks(measured.weights)
+    cells = np.bincount(block[ranks[known]] * size + classes, weights, (block[-1] + 1) * size)
+    return cutting.by_entropy(measured.values, block, cells.reshape(-1, size), bins)
+
+
+def _without_small(fitted: Bins, tally: Tally, edges: list[np.ndarray], floor: int, keep_empty: bool) -> Bins:
+    """Join each interval of too few people to its smaller neighbour."""
+    while fitted.cuts:
+        people = tally.people_in(fitted._places(*edges), len(fitted.cuts) + 1)
+        small = np.flatnonzero((people < floor) & ((people > 0) | (not keep_empty)))
+        if not len(small):
+            break
+        place = small[people[small].argmin()]
+        before, after = np.concatenate([[np.inf], people, [np.inf]])[[place, place + 2]]
+        fitted = replace(fitted, cuts=tuple(np.delete(fitted.cuts, place - (before < after)).tolist()))
+    return fitted
+
+
+def bins_for(tally: Tally, method: str | Sequence[Any], bins: int, target: np.ndarray | None, floor: int) -> Bins:
+    """`fit_bins` on a tally, with intervals of `floor` people or more. `target` has each row's class, or -1."""
+    *edges, dates = _edges(tally.values)
+    numbers = np.where(np.isinf(edges[0]), edges[1], edges[0])
+    measured = _Measurements.of(tally, numbers)
+    if not len(measured.values):
+        raise InputError(f"Column {tally.name!r} has no numbers or dates to bin. Keep it as it is, or drop it.")
+    codes = () if dates else piled_codes(measured.values, measured.people)
+    if codes:
+        measured = _Measurements.of(tally, np.where(np.isin(numbers, codes), np.nan, numbers))
+    values, weights = measured.values, measured.weights
+    exact = numbers[(edges[0] == edges[1]) & (measured.ranks >= 0)]
+    whole = bool((exact == np.round(exact)).all())
+    if not isinstance(method, str):
+        cuts = _given_cuts(tally.name, method, dates)
+        return Bins(tuple(cuts.tolist()), whole and bool((cuts == np.round(cuts)).all()), dates, codes)
+    check_choice("binning method", method, METHODS)
+    check_length("bins", bins, 2)
+    if bins > MOST_BINS:
+        raise InputError(f"bins must be at most {MOST_BINS}, not {bins}.")
+    if len(values) == 1:
+        return Bins((), whole, dates, codes)
+    if method == "entropy":
+        cuts = _entropy_cuts(tally, measured, target, bins)
+    elif method == "width":
+        cuts = cutting.by_width(values, bins)
+    else:
+        cuts = (cutting.by_frequency if method == "frequency" else cutting.by_clustering)(values, weights, bins)
+    private = measured.people < LEAST_PEOPLE
+    rounded = cutting.readable(cuts, values, weights, private, whole, dates, digits=4 if method == "width" else 2)
+    return _without_small(Bins(tuple(rounded), whole, dates, codes), tally, edges, floor, keep_empty=method == "width")
 
 
 def fit_bins(
@@ -139,34 +193,5 @@ def fit_bins(
     >>> fit_bins(pd.Series(range(20, 60)), "width", 2).labels
     ['39 or less', '40 or more']
     """
-    numbers, dates = as_numbers(column)
-    finite = np.isfinite(numbers)
-    if not finite.any():
-        raise InputError(f"Column {column.name!r} has no numbers or dates to bin. Keep it as it is, or drop it.")
-    values = numbers[finite]
-    whole = bool((values == np.round(values)).all())
-    if not isinstance(method, str):
-        given = pd.Series(list(method))
-        cuts = as_numbers(pd.to_datetime(given.astype(str), errors="coerce", format="ISO8601") if dates else given)[0]
-        if not len(cuts) or not np.isfinite(cuts).all() or (np.diff(cuts) <= 0).any():
-            raise InputError(f"The cut points for {column.name!r} must be rising {'dates' if dates else 'numbers'}.")
-        return Bins(tuple(cuts.tolist()), whole and bool((cuts == np.round(cuts)).all()), dates)
-    check_choice("binning method", method, METHODS)
-    check_length("bins", bins, 2)
-    if bins > MOST_BINS:
-        raise InputError(f"bins must be at most {MOST_BINS}, not {bins}.")
-    if values.min() == values.max():
-        return Bins((), whole, dates)
-    if method == "entropy":
-        if target is None:
-            raise InputError(f"Binning {column.name!r} by entropy needs a target. Name one with target= (--outcome).")
-        cuts = _by_entropy(values, bins, categories(target)[0][finite])
-    elif method == "frequency":
-        cuts = _by_frequency(values, bins)
-    else:
-        cuts = _by_scikit_learn(values, bins, {"width": "uniform", "cluster": "kmeans"}[method])
-    if dates and not whole and np.ptp(values) > 10 * bins:
-        cuts = np.round(cuts)  # midnight
-    return Bins(
-        tuple(_readable(cuts, values, whole, digits=4 if dates or method == "width" else 2).tolist()), whole, dates
-    )
+    tally = Tally.of(column)
+    return bins_for(tally, method, bins, None if target is None else categories(target)[0], tally.sample.floor)

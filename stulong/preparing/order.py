@@ -7,25 +7,8 @@ from functools import lru_cache
 from itertools import pairwise
 
 from stulong.preparing.bands import Band, band, bands
+from stulong.preparing.codes import far_off
 from stulong.preparing.scales import is_off_scale, ranks_of_words
-
-# How surveys write "refused" and the like as numbers: 9, 77, 998, 99.9, -1, -99.
-CODE = re.compile(r"[789]|-\d|-?(([5-9])\2+|9+[5-9]|9{2,}\d|8+[89]|9{2,}\.9+)")
-_NUMBER = re.compile(r"-?\d+(\.\d+)?")
-
-
-def _far_off(labels: Sequence[str]) -> set[str]:
-    """Among a few numbers, the codes that stand apart from the others, such as 9 after 1 to 5."""
-    numbers = sorted(filter(_NUMBER.fullmatch, labels), key=float)
-    found: set[str] = set()
-    for side in (numbers, numbers[::-1]):
-        side = [number for number in side if number not in found]
-        gaps = [abs(float(after) - float(before)) for before, after in pairwise(side)]
-        for place in range(max(2, len(side) - 6), len(side)):
-            if all(map(CODE.fullmatch, side[place:])) and gaps[place - 1] >= 3 * max(gaps[: place - 1]):
-                found.update(side[place:])
-                break
-    return found
 
 
 def _rising(found: Sequence[Band]) -> bool:
@@ -56,7 +39,7 @@ def arranged(labels: tuple[str, ...], ordered: bool = False) -> tuple[tuple[str,
     >>> arranged(("65+", "Refused", "18-64", "under 18"))
     (('under 18', '18-64', '65+', 'Refused'), True)
     """
-    off = _far_off(labels) | set(filter(is_off_scale, labels))
+    off = far_off(labels) | set(filter(is_off_scale, labels))
     on = [label for label in labels if label not in off]
     scale = on if ordered else _on_one_scale(on) if len(on) > 1 else None
     if scale is not None:
@@ -68,7 +51,7 @@ def arranged(labels: tuple[str, ...], ordered: bool = False) -> tuple[tuple[str,
 @lru_cache(maxsize=256)
 def _scale(labels: tuple[str, ...]) -> tuple[int, list[Band] | None]:
     """The length of the leading scale, and its bands if they can be joined by their edges."""
-    off = _far_off(labels)
+    off = far_off(labels)
     run = len(labels)
     while run and (labels[run - 1] in off or is_off_scale(labels[run - 1])):
         run -= 1

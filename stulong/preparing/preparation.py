@@ -1,17 +1,29 @@
 """A whole table made ready to mine, by a plan that can be read, changed and used again."""
 
-import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
-from stulong.checks import Names, as_list, check_number, least_count
-from stulong.columns import check_table
-from stulong.errors import InputError, check_choice, listed
+from stulong.checks import Names, as_list, check_number
+from stulong.columns import check_table, label
+from stulong.design import Design
+from stulong.errors import InputError, check_choice, listed, not_found
+from stulong.preparing import restating
+from stulong.preparing.baskets import refuse_baskets
 from stulong.preparing.binning import METHODS
-from stulong.preparing.steps import Choice, Step, chosen, decide
+from stulong.preparing.deciding import Choice, Settings, chosen, decide, tick_box
+from stulong.preparing.roles import MEANINGS
+from stulong.preparing.steps import SET_ASIDE, Categories, Step, Ticks
+from stulong.preparing.tally import Sample, Tally
+from stulong.preparing.ticks import is_tick
+
+
+def _with_text_names(table: pd.DataFrame) -> pd.DataFrame:
+    """The table's columns alone: pandas would copy its `attrs` with each one."""
+    check_table(table)
+    return pd.DataFrame(table).set_axis([str(name) for name in table.columns], axis=1)
 
 
 @dataclass(frozen=True)
@@ -26,29 +38,55 @@ class Preparation:
         rows = [(name, step.action, step.reason) for name, step in self.steps.items()]
         return pd.DataFrame(rows, columns=["column", "decision", "detail"])
 
+    @property
+    def origins(self) -> dict[str, str]:
+        """For each column of the prepared table, the column that it comes from."""
+        return {attribute: name for name, step in self.steps.items() for attribute in step.names(name)}
+
     def apply(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table of categoricals, with the same cut points and categories as the table that was planned on."""
-        check_table(table)
-        columns = {str(name): column for name, column in table.items()}
-        used = {name: step for name, step in self.steps.items() if step.action != "set aside"}
-        if absent := [name for name in used if name not in columns]:
+        table = _with_text_names(table)
+        used = {name: step for name, step in self.steps.items() if step.action != SET_ASIDE}
+        if absent := [name for name in used if name not in table.columns]:
             raise InputError(f"The table has no column {listed(absent)}. Add it, or plan the preparation without it.")
-        return pd.DataFrame({name: step.apply(columns[name]).array for name, step in used.items()}, table.index)
+        arrays = (array for name, step in used.items() for array in step.arrays(table[name]))
+        return pd.DataFrame(dict(zip(self.origins, arrays, strict=True)), table.index, copy=False)
 
 
-def _restated(columns: dict[str, pd.Series], steps: dict[str, Step], protected: set[str]) -> dict[str, Step]:
-    """Columns whose values match another's one to one. What stays is protected, or has words, or comes first."""
-    first: dict[bytes, str] = {}
-    found = {}
-    for name in sorted(steps, key=lambda name: (name not in protected, pd.api.types.is_numeric_dtype(columns[name]))):
-        if steps[name].action == "set aside":
-            continue
-        codes, values = pd.factorize(columns[name])  # numbered as they first appear, so twins get the same codes
-        if len(values) <= len(codes) / 5:
-            twin = first.setdefault(hashlib.sha256(codes).digest(), name)
-            if twin != name and name not in protected:
-                found[name] = Step("set aside", f"restates {twin}")
-    return found
+def _tick_boxes(tallies: dict[str, Tally], protected: Collection[str]) -> dict[str, Step]:
+    """Steps for the columns of one value and blanks that are tick-boxes."""
+    columns = [tally for tally in tallies.values() if len(tally.values)]
+    single = {place: tally for place, tally in enumerate(columns) if len(tally.values) == 1 and tally.has_blanks}
+    steps = {}
+    for place, tally in single.items():
+        neighbours = [single[near] for near in (place - 1, place + 1) if near in single]
+        beside = [other.labels[0] for other in neighbours if (other.codes != tally.codes).any()]
+        if is_tick(tally.name, tally.labels[0], beside):
+            steps[tally.name] = tick_box(tally, keep_name=tally.name in protected)
+    return steps
+
+
+def _with_distinct_names(steps: dict[str, Step]) -> dict[str, Step]:
+    """Rename any option whose name another column has."""
+    taken, renamed = set(steps), {}
+    for column, step in steps.items():
+        if isinstance(step, Ticks):
+            options = []
+            for option in step.options:
+                name = option.name
+                while name in taken and name != column:
+                    name += " (option)"
+                taken.add(name)
+                options.append(replace(option, name=name))
+            renamed[column] = replace(step, options=tuple(options))
+    return steps | renamed
+
+
+def _classes(tally: Tally, step: Step) -> np.ndarray:
+    """Each row's class of the target, or -1."""
+    if isinstance(step, Categories) and step.bins:
+        return np.append(step.bins.places(tally.name, tally.values), -1)[tally.codes]
+    return tally.codes + 1 if step.action == "tick-box" else tally.codes
 
 
 def plan_preparation(
@@ -61,43 +99,115 @@ def plan_preparation(
     min_share: float = 0.01,
     drop_restated: bool = False,
     protect: Names = None,
+    design: Design | None = None,
+    keep_values: Mapping[str, Collection[str]] | None = None,
 ) -> Preparation:
-    """Decide what to do with each column.
+    """Decide what to do with each column. The arguments are those of `prepare`.
 
-    Continuous columns and dates are cut into `bins` intervals by `method`; "entropy" needs a `target` column. Values in
-    less than `min_share` of the rows are merged into "Other". Identifiers, free text and constants are set aside, and
-    with `drop_restated` so is a column that matches another one to one, unless it is in `protect`.
-
-    `overrides` maps a column to "keep", "drop", a method, a number of bins, "method:bins", or a list of cut points.
+    The plan's `decisions` say what was decided, and its `apply` prepares this table or another one alike.
     """
-    check_table(table)
+    table = _with_text_names(table)
     check_choice("binning method", method, METHODS)
     check_number("min_share", min_share, 0, 1)
-    columns = {str(name): column.rename(str(name)) for name, column in table.items()}
+    design = Design(**{role: str(name) for role, name in (design or Design()).roles.items()})
     overrides = {str(name): choice for name, choice in (overrides or {}).items()}
-    protected = {*overrides, *as_list(target), *as_list(protect)}
-    for name in sorted(protected):
-        check_choice("column", name, columns)
-    least = max(2, least_count(min_share, len(table))) if min_share else 1
+    keep = {
+        str(name): {label(value).strip().casefold() for value in ([values] if np.isscalar(values) else values)}
+        for name, values in (keep_values or {}).items()
+    }
+    target = None if target is None else str(target)
+    unmerged = {*as_list(target), *as_list(protect)}
+    protected = {*overrides, *keep, *unmerged}
+    for name in sorted({*protected, *design.columns} - set(table.columns)):
+        raise not_found("column", name, table.columns)
+    roles = {name: Step(role, f"{MEANINGS[role]}; never mined") for role, name in design.roles.items()}
+    analysed = design.analysed(table)
+    sample = Sample.of(table, design, analysed)
+    partial = not analysed.all()
+    tallies = {name: Tally.of(column[analysed] if partial else column, sample) for name, column in table.items()}
+    free = {name: tally for name, tally in tallies.items() if name not in roles}
+    boxes = _tick_boxes(free, protected)
 
-    def step_for(name: str, how: str, classes: pd.Series | None) -> Step:
+    def step_for(name: str, how: str, classes: np.ndarray | None) -> Step:
+        settings = Settings(how, bins, classes, 0 if name in unmerged else min_share, keep.get(name, ()), partial)
         if name in overrides:
-            return chosen(columns[name], overrides[name], how, bins, classes, least)
-        return decide(columns[name], how, bins, classes, least)
+            return chosen(free[name], overrides[name], settings)
+        return boxes.get(name) or decide(free[name], settings)
 
-    steps, classes = {}, None
-    if target is not None:
+    steps: dict[str, Step] = {}
+    classes = None
+    if target is not None and target in free:
         steps[target] = step_for(target, "frequency" if method == "entropy" else method, None)
-        classes = steps[target].apply(columns[target]) if steps[target].bins else columns[target]
-    steps = {name: steps.get(name) or step_for(name, method, classes) for name in columns}
-    return Preparation(steps | _restated(columns, steps, protected) if drop_restated else steps)
+        classes = _classes(free[target], steps[target])
+    steps = {name: roles.get(name) or steps.get(name) or step_for(name, method, classes) for name in tallies}
+    shaping = {name: tally for name, tally in tallies.items() if name in free or name == design.cluster}
+    refuse_baskets(shaping, [name for name in free if steps[name].action != SET_ASIDE], overrides)
+    steps |= {name: step for name, step in restating.aliases(shaping, steps).items() if name not in overrides}
+    steps |= restating.parents(free, protected)
+    steps |= restating.close_dates(free, steps, protected)
+    if drop_restated:
+        steps |= restating.twins(free, steps, protected)
+    return Preparation(_with_distinct_names(steps))
 
 
-def prepare(table: pd.DataFrame, overrides: Mapping[str, Choice] | None = None, **options: Any) -> pd.DataFrame:
-    """Make any table ready to mine. The arguments are those of `plan_preparation`, which also tells what it decided.
+def prepare(
+    table: pd.DataFrame,
+    overrides: Mapping[str, Choice] | None = None,
+    *,
+    method: str = "frequency",
+    bins: int = 4,
+    target: str | None = None,
+    min_share: float = 0.01,
+    drop_restated: bool = False,
+    protect: Names = None,
+    design: Design | None = None,
+    keep_values: Mapping[str, Collection[str]] | None = None,
+) -> pd.DataFrame:
+    """Make any table ready to mine. `plan_preparation` takes the same arguments, and tells what it decided.
 
+    Continuous columns and dates are cut into intervals, rare values are merged, and tick-boxes and lists of options
+    become a yes or no for each option. Identifiers, free text and constants are set aside.
+
+    Parameters
+    ----------
+    table
+        Any DataFrame.
+    overrides
+        For a column: "keep", "drop", a method, a number of bins, "method:bins", or a list of cut points.
+    method
+        How to cut: "frequency", "width", "cluster", or "entropy", which needs a `target`.
+    bins
+        The most intervals for a column.
+    target
+        The outcome's column. It is protected.
+    min_share
+        Values with a smaller share of the rows are merged.
+    drop_restated
+        Set aside a column that matches another one to one.
+    protect
+        Columns that stay although they restate another, and whose values are merged only below five people.
+    design
+        The columns of counts, weights, strata and clusters, which pass through unchanged. Decisions are made on the
+        rows that it analyses, with their weights.
+    keep_values
+        For a column, the values that are merged only below five people, in any letter case.
+
+    Examples
+    --------
     >>> people = pd.DataFrame({"id": range(40), "age": [*range(20, 60, 2)] * 2, "town": "Brno"})
     >>> prepare(people, {"age": [30, 50]}).value_counts(sort=False).to_dict()
     {('29 or less',): 10, ('30–49',): 20, ('50 or more',): 10}
     """
-    return plan_preparation(table, overrides, **options).apply(table)
+    plan = plan_preparation(
+        table,
+        overrides,
+        method=method,
+        bins=bins,
+        target=target,
+        min_share=min_share,
+        drop_restated=drop_restated,
+        protect=protect,
+        design=design,
+        keep_values=keep_values,
+    )
+    return plan.apply(table)

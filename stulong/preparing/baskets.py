@@ -1,0 +1,66 @@
+"""Shopping baskets, which must be turned into a column for each item before they are mined."""
+
+import re
+from collections.abc import Collection, Mapping
+
+import numpy as np
+import pandas as pd
+
+from stulong.errors import InputError
+from stulong.limits import LEAST_PEOPLE
+from stulong.preparing.identifiers import could_be_keys, words
+from stulong.preparing.tally import Tally
+
+_BASKET = re.compile(r"(?:basket|cart|invoice|order|receipt|transaction|t) ?(?:id|no|nr|num|number)?")
+_ITEM = re.compile(r"(?:item|product|article) ?(?:name|description)?|description|sku")
+
+
+def _are_padded(slots: list[Tally]) -> bool:
+    """Whether each row is a list of different items from one stock, filled from the left."""
+    if len(slots) < 2 or not all(slot.is_text for slot in slots) or not slots[-1].has_blanks:
+        return False
+    filled = np.column_stack([slot.codes >= 0 for slot in slots])
+    if (filled[:, 1:] & ~filled[:, :-1]).any():
+        return False
+    stock = slots[0].values.append([slot.values for slot in slots[1:]]).unique()
+    shared = slots[1].values.isin(slots[0].values)
+    if len(stock) < 3 or slots[1].records[shared].sum() < slots[1].records.sum() / 2:
+        return False
+    items = np.sort(np.column_stack([np.append(stock.get_indexer(slot.values), -1)[slot.codes] for slot in slots]))
+    repeats = ((items[:, 1:] == items[:, :-1]) & (items[:, 1:] >= 0)).any(axis=1)
+    return bool(np.average(repeats, weights=slots[0].sample.counts) < 0.02)
+
+
+def _are_long(basket: Tally, item: Tally, alone: bool) -> bool:
+    """Whether each row is one item of a basket. Names must say so, unless the two columns are `alone`."""
+    is_named = _BASKET.fullmatch(words(basket.name)) and _ITEM.fullmatch(words(item.name))
+    baskets, records = len(basket.values), basket.records.sum()
+    if not (is_named or alone) or len(item.values) < 3 or not LEAST_PEOPLE <= baskets <= records / 1.2:
+        return False
+    if not could_be_keys(basket.values) or not could_be_keys(item.values):
+        return False
+    pairs = len(pd.unique(basket.codes.astype(np.int64) * (len(item.values) + 1) + item.codes))
+    in_runs = np.count_nonzero(np.diff(basket.codes)) < 1.1 * baskets
+    if is_named:
+        return bool(pairs > 0.8 * records)
+    return bool(pairs > 0.95 * records and item.is_text and baskets > 20 and (in_runs or records > 200))
+
+
+def refuse_baskets(tallies: Mapping[str, Tally], mined: Collection[str], chosen: Collection[str]) -> None:
+    """Refuse a table of baskets, unless the user has `chosen` how to prepare one of their columns."""
+    slots = [tally for name, tally in tallies.items() if name in mined or (tally.is_text and tally.has_blanks)]
+    layout, columns = "", []
+    if _are_padded(slots):
+        layout, columns = "a padded basket layout, with each row's items side by side", [slot.name for slot in slots]
+    alone = len(tallies) == 2
+    for basket in (tally for name, tally in tallies.items() if alone or _BASKET.fullmatch(words(name))):
+        for item in tallies.values():
+            if item is not basket and _are_long(basket, item, alone):
+                layout = f"a long basket layout, with a row for each {item.name!r} of each {basket.name!r}"
+                columns = [item.name, basket.name]
+    if layout and not set(columns) & set(chosen):
+        raise InputError(
+            f"The table looks like {layout}. Give each item a column, with mlxtend's TransactionEncoder as under "
+            f"'Baskets' in docs/preparing.md. If these are no baskets, pass {{{columns[0]!r}: 'keep'}} "
+            f"(--set {columns[0]}=keep)."
+        )

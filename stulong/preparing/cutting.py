@@ -1,0 +1,148 @@
+"""Where to cut. Each method takes rising distinct values and their weights, and gives values that start an interval."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+
+import numpy as np
+
+LEAST_SHARE = 0.02  # of an interval that is split off by entropy or clustering
+MOST_PLACES = 2000  # those two methods try this many quantiles of a longer column
+_SECONDS = 86400
+
+
+def by_frequency(values: np.ndarray, weights: np.ndarray, bins: int) -> np.ndarray:
+    """Quantiles. A value that fills whole intervals, such as 0 in a column of gains, gets one to itself."""
+    ends = np.cumsum(weights)
+    places, times = np.unique(np.searchsorted(ends, np.arange(bins) * ends[-1] / bins, "right"), return_counts=True)
+    piles = places[(times > 1) & (places < len(values) - 1)]
+    return np.append(values[places], np.minimum(values[piles + 1], values[piles] + 1))
+
+
+def by_width(values: np.ndarray, bins: int) -> np.ndarray:
+    return np.linspace(values[0], values[-1], bins + 1)[1:-1]
+
+
+def blocks(weights: np.ndarray) -> np.ndarray:
+    """A number for each value, which neighbours share only where there are too many values to try each."""
+    if len(weights) <= MOST_PLACES:
+        return np.arange(len(weights))
+    before = np.cumsum(weights) - weights
+    return np.unique(before * MOST_PLACES // weights.sum(), return_inverse=True)[1]
+
+
+def _splits(sums: np.ndarray, weights: np.ndarray, bins: int, cost: Callable[..., np.ndarray]) -> list[int]:
+    """Split the blocks again and again where it saves most. `cost` takes runs' weights and their sums."""
+    sums = np.vstack([np.zeros(sums.shape[1]), np.cumsum(sums, axis=0)])
+    weights = np.append(0, np.cumsum(weights))
+    least = LEAST_SHARE * weights[-1]
+
+    def cost_of(start: np.ndarray, stop: np.ndarray) -> np.ndarray:
+        return cost(weights[stop] - weights[start], sums[stop] - sums[start]) / weights[-1]
+
+    edges = np.array([0, len(weights) - 1])
+    while len(edges) <= bins:
+        places = np.setdiff1d(np.arange(len(weights)), edges)
+        after = np.searchsorted(edges, places)
+        start, stop = edges[after - 1], edges[after]
+        allowed = np.minimum(weights[places] - weights[start], weights[stop] - weights[places]) >= least
+        start, places, stop = start[allowed], places[allowed], stop[allowed]
+        gains = cost_of(start, stop) - cost_of(start, places) - cost_of(places, stop)
+        if not len(gains) or gains.max() < 1e-13:
+            break
+        edges = np.sort(np.append(edges, places[gains.argmax()]))
+    return edges[1:-1].tolist()
+
+
+def by_entropy(values: np.ndarray, block: np.ndarray, classes: np.ndarray, bins: int) -> np.ndarray:
+    """The splits that say most about a target. `classes` has the weight of each of its classes in each block."""
+
+    def entropy(weight: np.ndarray, sums: np.ndarray) -> np.ndarray:
+        return -(sums * np.log(np.where(sums > 0, sums / weight[:, None], 1))).sum(axis=1)
+
+    return (
+        values[np.searchsorted(block, _splits(classes, classes.sum(axis=1), bins, entropy))]
+        if classes.any()
+        else values[:0]
+    )
+
+
+def by_clustering(values: np.ndarray, weights: np.ndarray, bins: int) -> np.ndarray:
+    """k-means, started from the splits that remove most variance."""
+    block, middle, spread = blocks(weights), np.average(values, weights=weights), np.ptp(values)
+    scaled = (values - middle) / spread
+    moments = weights * scaled
+    sums = np.bincount(block, moments)[:, None]
+    splits = _splits(sums, np.bincount(block, weights), bins, lambda weight, total: -(total[:, 0] ** 2) / weight)
+    starts = np.searchsorted(block, [0, *splits])
+    cuts = scaled[starts[1:]]
+    for _ in range(100):
+        centres = np.add.reduceat(moments, starts) / np.add.reduceat(weights, starts)
+        halfway = (centres[1:] + centres[:-1]) / 2
+        moved = np.append(0, np.searchsorted(scaled, halfway))
+        if len(np.unique(moved)) < len(starts) or np.add.reduceat(weights, moved).min() < LEAST_SHARE * weights.sum():
+            break
+        settled, starts, cuts = (moved == starts).all(), moved, halfway
+        if settled:
+            break
+    return cuts * spread + middle
+
+
+def _round_dates(day: float, width: float) -> Iterator[float]:
+    """Moments near a day that suit an interval of `width` days, the roundest first."""
+    for unit, least_width in (("Y", 1500), ("M", 120), ("D", 2), ("h", 0.1), ("m", 0.002), ("s", 0)):
+        if width >= least_width:
+            start = np.datetime64(round(day * _SECONDS), "s").astype(f"M8[{unit}]")
+            moments = (start + np.arange(-3, 5)).astype("M8[s]").astype(np.int64) / _SECONDS
+            yield from sorted(moments.tolist(), key=lambda moment: abs(moment - day))
+
+
+def _round_numbers(cut: float, aim: float, places: int, private: bool) -> Iterator[float]:
+    """A cut at the usual number of places. Then, for a person's own value, a rounder one; then ever finer ones."""
+    yield round(cut, places)
+    if private:
+        yield round(aim, places - 1)
+    yield from (round(aim, finer) for finer in range(places, places + 12))
+
+
+def readable(
+    cuts: np.ndarray,
+    values: np.ndarray,
+    weights: np.ndarray,
+    private: np.ndarray,
+    whole: bool,
+    dates: bool,
+    digits: int,
+) -> list[float]:
+    """Round each cut to a few digits of the narrower interval beside it, unless that moves over 1% of the weight.
+
+    Where there is a choice, a label shows none of the `private` values, which few people have.
+    """
+    cuts = np.unique(np.ceil(cuts - 1e-9) if whole else cuts)
+    cuts = cuts[(cuts > values[0]) & (cuts <= values[-1])]
+    below = np.append(0, np.cumsum(weights))
+    rounded = set()
+
+    def is_private(number: float) -> bool:
+        place = min(int(np.searchsorted(values, number)), len(values) - 1)
+        return bool(values[place] == number and private[place])
+
+    for cut, gaps in zip(cuts.tolist(), pairwise(np.diff([values[0], *cuts, values[-1]])), strict=True):
+        width, place = min(gaps) or gaps[0], np.searchsorted(values, cut)
+        size = math.floor(math.log10(width))
+        aim = float(values[place - 1] + values[place] + whole) / 2 if is_private(cut) else cut
+        tries = _round_dates(aim, width) if dates else _round_numbers(cut, aim, digits - 1 - size, is_private(cut))
+        near = [
+            number
+            for number in tries
+            if abs(below[np.searchsorted(values, number)] - below[place]) <= below[-1] / 100
+            and (not whole or number == round(number))
+        ] or [cut]
+        discreet = (
+            number
+            for number in near
+            if not (is_private(number) or (whole and dates and is_private(number - 1)))
+            or (not dates and number == round(number, -size))  # a round number says nothing about anyone
+        )
+        rounded.add(float(next(discreet, near[0])))
+    return sorted(rounded)
