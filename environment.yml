@@ -30,7 +30,7 @@ dependencies:
   - pylatexenc>=2.10
   - pymysql>=1.1
   - pyreadstat>=1.3
-  - python-calamine>=0.3
+  - python-calamine>=0.12
   - scikit-learn>=1.7
   - scipy>=1.14
   - seaborn>=0.13

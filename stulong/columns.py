@@ -2,9 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
+from pyarrow import compute
 
 from stulong.errors import InputError, listed
+from stulong.numerals import Numerals
 
 MOST_CODES = 12  # a numeric column with more values than this is a measurement, not a set of codes
 
@@ -21,9 +24,17 @@ def check_table(table: object) -> None:
 
 
 def numbers_in_text(values: pd.Index) -> np.ndarray:
-    """The number in each value, with or without a currency or per cent sign; NaN where there is none."""
-    texts = pd.Series(values).astype("str").str.replace(r"^[$€£]\s*|\s*[%$€£]$", "", regex=True)
-    return pd.to_numeric(texts, errors="coerce").to_numpy(float)
+    """The number in each of a column's distinct values, as `read_table` would read it; NaN where there is none.
+
+    >>> numbers_in_text(pd.Index(["$1,250", "-$50", "12.5%", "refused"])).tolist()
+    [1250.0, -50.0, 12.5, nan]
+    """
+    texts = pa.array(pd.Series(values).astype("str").fillna("").to_numpy(object), pa.large_string())
+    declared = None if types.is_string_dtype(values) else np.array([not isinstance(v, str) for v in values], bool)
+    numerals = Numerals.of(compute.utf8_trim_whitespace(texts), declared)
+    if numerals.could_be_lists:
+        return np.full(len(values), np.nan)
+    return numerals.numbers("," if numerals.marks_shown == {","} else ".").copy()
 
 
 def are_measurements(values: pd.Index) -> bool:
@@ -34,11 +45,27 @@ def are_measurements(values: pd.Index) -> bool:
     return bool(numeric.sum() > MOST_CODES and numeric.mean() > 0.5)
 
 
+def _is_arrow_dictionary(dtype: object) -> bool:
+    return isinstance(dtype, pd.ArrowDtype) and pa.types.is_dictionary(dtype.pyarrow_dtype)
+
+
+def _is_discrete(dtype: object) -> bool:
+    return isinstance(dtype, pd.CategoricalDtype) or _is_arrow_dictionary(dtype) or types.is_bool_dtype(dtype)
+
+
+def _widely_supported(column: pd.Series) -> pd.Series:
+    """Half-precision floats, which pandas cannot index, as the doubles that print alike."""
+    if str(column.dtype) not in {"float16", "halffloat[pyarrow]"}:
+        return column
+    halves = column.to_numpy("float16", na_value=np.nan)
+    return pd.Series(halves.astype(str).astype(float), column.index, name=column.name)
+
+
 def is_continuous(column: pd.Series) -> bool:
     """Whether a column of numbers or times has too many values to mine one by one. A categorical never has."""
-    dtype = column.dtype
-    if isinstance(dtype, pd.CategoricalDtype) or types.is_bool_dtype(dtype):
+    if _is_discrete(column.dtype):
         return False
+    column = _widely_supported(column)
     kind = types.infer_dtype(column, skipna=True)
     if kind == "string":
         return are_measurements(pd.Index(column.iloc[:: 1 + len(column) // 5000].dropna().unique()))
@@ -54,7 +81,8 @@ def is_continuous(column: pd.Series) -> bool:
 
 def refuse_continuous(table: pd.DataFrame) -> None:
     """Refuse a table with a column that would be mined value by value."""
-    if raw := [name for name, column in table.items() if is_continuous(column)]:
+    others = [place for place, dtype in enumerate(table.dtypes) if not _is_discrete(dtype)]
+    if raw := [table.columns[place] for place in others if is_continuous(table.iloc[:, place])]:
         raise InputError(
             f"Column {listed(raw)} is continuous, and each of its values would be a category. "
             "Bin it with stulong.prepare(table), drop it, or mark it as codes with astype('category')."
@@ -76,8 +104,14 @@ def categories(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """Each row's category number, or -1 where it is missing, and the categories in their order."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.array.codes, column.dtype.categories
+    if _is_arrow_dictionary(column.dtype):
+        parts = pa.table([column], ["values"])[0]
+        declared = pa.chunked_array([part.dictionary for part in parts.chunks], parts.type.value_type)
+        names = declared.unique().drop_null()
+        codes = compute.index_in(parts.cast(parts.type.value_type), names).fill_null(-1)
+        return codes.to_numpy(), pd.Index(names.to_pandas())
     try:
-        values = pd.Categorical(column)
+        values = pd.Categorical(_widely_supported(column))
     except TypeError:
         raise InputError(f"Column {str(column.name)!r} holds lists or sets. Put one value in each cell.") from None
     return values.codes, values.categories

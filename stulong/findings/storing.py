@@ -6,8 +6,6 @@ gets an apostrophe in front.
 
 import json
 import re
-from contextlib import suppress
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +18,15 @@ from pyarrow import compute
 from stulong.errors import InputError
 from stulong.evidence.exceptions import DIRECTIONS, KINDS
 from stulong.mining.named import EXCEPTION
-from stulong.reading import numbers
-from stulong.reading.text import read_cells, read_text
+from stulong.numerals import Numerals, as_mask, matches
+from stulong.reading.cells import Cells
+from stulong.reading.cleaning import decimal_mark
+from stulong.reading.decisions import Decisions
+from stulong.reading.delimited import read_delimited
+from stulong.reading.margins import empty_rows
+from stulong.reading.settings import Settings
+from stulong.reading.table import opening
+from stulong.reading.text import read_text
 from stulong.saving import write_whole
 
 SETS = {*EXCEPTION, "segment", "itemsets"}
@@ -78,52 +83,50 @@ def write_results(results: pd.DataFrame, path: str | Path) -> None:
     write_whole(Path(path), text.encode("utf-8" if text.isascii() else "utf-8-sig"))  # Excel needs the mark
 
 
-def _sets(column: pd.Series) -> pd.Series:
-    codes, texts = pd.factorize(column, use_na_sentinel=False)
+def _sets(name: str, cells: Cells) -> np.ndarray:
     try:
-        return pd.Series(
-            np.fromiter((frozenset(json.loads(text)) for text in texts), object, len(texts))[codes], dtype=object
-        )
+        sets = np.fromiter((frozenset(json.loads(text)) for text in cells.values.to_pylist()), object)
     except (ValueError, TypeError):
-        raise InputError(f"Column {column.name!r} does not hold lists. Write the file with write_results.") from None
+        raise InputError(f"Column {name!r} does not hold lists. Write the file with write_results.") from None
+    return cells.spread(sets, np.nan)
 
 
-def _typed(name: str, texts: pd.Series, separator: str) -> pd.Series:
-    """The first type that fits every cell. Arrow reads floats exactly, and its own guess would turn text into dates."""
-    cells = pa.array(texts, from_pandas=True)
-    for kind in (pa.int64(), pa.float64(), pa.bool_()):
-        with suppress(pa.ArrowInvalid):
-            cells[:1].cast(kind)  # a failure costs as much as the whole column
-            return cells.cast(kind).to_pandas()
-    values = texts.dropna().drop_duplicates()
-    if (marks := numbers.marks_shown(values)) is not None:  # a spreadsheet has saved them in its own way
-        return pd.Series(numbers.to_numbers(name, texts.fillna("-"), marks, separator))
-    if (numeric := values.str.fullmatch(numbers.PATTERNS["."])).any() and not values.str.startswith("'").any():
-        raise InputError(f"Column {name!r} holds {values[~numeric].iloc[0]!r} among its numbers. Correct or empty it.")
-    return texts.str.removeprefix("'")
+def _plain(name: str, cells: Cells, separator: str | None) -> Any:
+    """Whole numbers, floats, true or false, or text. Text that looks like any of the others has its apostrophe."""
+    values, complete = cells.values, (cells.codes >= 0).all()
+    if complete and matches(values, r"-?\d{1,18}").all():
+        return cells.spread(values.cast(pa.int64()).to_numpy(), 0)
+    numerals = Numerals.of(values)
+    numeric = numerals.found & as_mask(compute.equal(numerals.bare, values))  # 10% is text
+    if numeric.all():
+        return cells.spread(numerals.numbers(decimal_mark(name, numerals, numerals.marks_shown, separator)), np.nan)
+    if matches(values, "(?i:true|false)").all():
+        flags = matches(values, "(?i:true)")
+        return cells.spread(flags, False) if complete else cells.spread(flags.astype(object), np.nan)
+    if numeric.any() and not matches(values, "(?s)'.*").any():
+        word = values.filter(~numeric)[0].as_py()
+        raise InputError(f"Column {name!r} holds {word!r} among its numbers. Correct or empty it.")
+    return pd.array(compute.replace_substring_regex(values, "^'", ""), "str").take(cells.codes, allow_fill=True)
 
 
-def _column(name: str, cells: pd.Series, separator: str) -> pd.Series:
-    texts, wanted = cells.mask(empty) if (empty := cells == "").any() else cells, TYPES.get(name)
+def _column(name: str, cells: Cells, separator: str | None) -> pd.Series:
+    cells, wanted = cells.without(matches(cells.values, "")), TYPES.get(name)
     if name in SETS:
-        return _sets(texts)
-    if texts.empty:
-        return texts.astype(wanted or ("int64" if re.fullmatch(r"(n|known)(_\w+)?", name) else float))
-    column = _typed(name, texts, separator)
-    known = isinstance(wanted, pd.CategoricalDtype) and column.isin(wanted.categories).all()
-    return column.astype(wanted) if known else column
+        return pd.Series(_sets(name, cells), dtype=object)
+    if not len(cells.codes):
+        return pd.Series(dtype=wanted or ("int64" if re.fullmatch(r"(n|known)(_\w+)?", name) else float))
+    column = pd.Series(_plain(name, cells, separator))
+    if isinstance(wanted, pd.CategoricalDtype) and column.dropna().isin(wanted.categories).all():
+        return column.astype(wanted)
+    return column.astype("str") if wanted == "str" and column.isna().all() else column
 
 
 def read_results(path: str | Path) -> pd.DataFrame:
     """Read back what `write_results` wrote, also after a spreadsheet has saved it again."""
-    path = Path(path).expanduser()
-    try:
-        header, grid, separator = read_cells(read_text(path, None), pa.large_string())
-        table = grid.filter(reduce(compute.or_, (compute.not_equal(cells, "") for cells in grid.columns))).to_pandas()
-        names = [name.strip().removeprefix("'") for name in header]
-        if len(names) != table.shape[1] or any(names.count(name) > 1 for name in names if name):
+    with opening(path) as file:
+        grid = read_delimited(read_text(file, None), Settings(header_rows=1), Decisions())
+        names = [name.removeprefix("'") for name in grid.header[0]]
+        if any(names.count(name) > 1 for name in names if name):
             raise InputError("The header does not name each column once. Give a file that write_results wrote.")
-        columns = zip(names, table.items(), strict=True)
-        return pd.DataFrame({name: _column(name, cells, separator) for name, (_, cells) in columns if name})
-    except (OSError, InputError) as error:
-        raise InputError(f"{path.name}: {error}") from None
+        rows, columns = ~empty_rows(grid), zip(names, grid.columns, strict=True)
+        return pd.DataFrame({name: _column(name, cells.only(rows), grid.separator) for name, cells in columns if name})

@@ -1,35 +1,25 @@
-"""From cells as they were typed to columns of numbers, dates or categories. The work is done once for each value."""
+"""From cells as they were typed to columns of numbers, dates or categories."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
+import pyarrow as pa
+from pyarrow import compute
 
-from stulong.columns import are_measurements, categories, label
-from stulong.errors import check_choice
-from stulong.reading import dates, numbers
+from stulong.columns import MOST_CODES, are_measurements, numbers_in_text
+from stulong.errors import InputError, listed
+from stulong.numerals import Numerals, as_mask, matches
+from stulong.reading import dates
+from stulong.reading.cells import Cells, Grid
+from stulong.reading.decisions import Decisions, counted
+from stulong.reading.markers import AMONG_NUMBERS, MARKER, among, are_short_codes
+from stulong.reading.settings import Settings, codes_for
 
-MISSING = ["", "?", "na", "n/a", "nan", "null", "\\n", "#n/a", "<na>", "#null!", "#div/0!", "#value!"]
-Missing = Iterable[Any] | Mapping[str, Any] | str | float | None
-
-
-def missing_codes(missing: Missing, name: str) -> list[str]:
-    """The user's missing codes for one column, as lower-case text. In a list, "age=99" is for the column age only."""
-    codes = missing.get(name) if isinstance(missing, Mapping) else missing
-    if codes is None:
-        return []
-    listed = codes if isinstance(codes, Iterable) and not isinstance(codes, str) else [codes]
-    return [label(code).removeprefix(f"{name}=").strip().lower() for code in listed]
-
-
-def without_codes(column: pd.Series, codes: list[str]) -> pd.Series:
-    """A numeric column with the codes that are numbers set to missing."""
-    hit = column.isin(pd.to_numeric(pd.Series(codes, dtype=object), errors="coerce").dropna()) if codes else None
-    return column.mask(hit) if hit is not None and hit.any() else column
+CODE = r"0\d{2,}|\d{16,}"  # as a number, a postcode would lose its zero and a long identifier its last digits
+KEEP_AS_TEXT = "text= (--text) keeps a column as it is written"
 
 
 def _plain_digits(text: str) -> str:
@@ -37,120 +27,179 @@ def _plain_digits(text: str) -> str:
     return text if any(map(str.isalpha, text)) else re.sub(r"\d", lambda digit: str(int(digit[0])), text)
 
 
-@dataclass
-class Cells:
-    """A text column: each row's place among the distinct values, and those that are not missing, by place."""
+def _tidy(cells: Cells) -> Cells:
+    """Without stray spaces and quotes, and with one spelling of each accent and digit."""
+    if not compute.any(compute.match_substring_regex(cells.values, r'^ | $|  |[^ -~]|^"')).as_py():
+        return cells
+    values = compute.replace_substring_regex(cells.values, "[\u200b\ufeff]", "")
+    values = compute.utf8_trim_whitespace(compute.replace_substring_regex(values, "[ \t\xa0]+", " "))
+    values = compute.utf8_normalize(compute.replace_substring_regex(values, r'^"([^"]*)"$', r"\1"), "NFC")
+    if not as_mask(compute.string_is_ascii(values)).all() and matches(values, r"(?s).*[^\P{Nd}0-9].*").any():
+        values = pa.array(map(_plain_digits, values.to_pylist()), values.type)
+    return replace(cells, values=values)
 
-    codes: np.ndarray
-    values: pd.Series
-    size: int
-    keep_order: bool
-    ordered: bool
 
-    @classmethod
-    def of(cls, column: pd.Series, missing: list[str], typed: bool) -> "Cells":
-        codes, seen = categories(column)
-        values = pd.Series(seen if types.is_string_dtype(seen) else [label(value) for value in seen], dtype="str")
-        values = (
-            values.str.replace(r"[ \t\xa0]+", " ", regex=True)
-            .str.strip()
-            .str.replace(r'^"([^"]*)"$', r"\1", regex=True)
+def _made_missing(name: str, cells: Cells, hits: np.ndarray, decisions: Decisions) -> Cells:
+    if hits.any():
+        for code, count in zip(cells.values.filter(hits).to_pylist(), cells.counts()[hits], strict=True):
+            decisions.made_missing(name, repr(code), count if code else 0)
+    return cells.without(hits)
+
+
+def _na_as_value(columns: dict[str, Cells], na_is_missing: bool | None) -> set[str]:
+    """The columns in which NA is a code like the others. There are none if the file also uses it for missing."""
+    with_na = [name for name, cells in columns.items() if cells.values.index("NA").as_py() >= 0]
+    among_codes = {name for name in with_na if are_short_codes(columns[name].values)}
+    if na_is_missing is None:
+        na_is_missing = len(among_codes) < len(with_na)
+    return set() if na_is_missing else among_codes
+
+
+def _without_markers(name: str, cells: Cells, na_is_value: bool, settings: Settings, decisions: Decisions) -> Cells:
+    spared = among(cells.values, codes_for(settings.not_missing, name))
+    named = among(cells.values, codes_for(settings.missing, name))
+    na = as_mask(compute.equal(cells.values, "NA")) & ~spared & ~named
+    if na_is_value and na.any():
+        spared |= na
+        decisions.add(name, "kept as a value", "'NA' is like the other codes; missing= (--missing) overrules this")
+    elif na.any() and not settings.keeps_text(name) and are_short_codes(cells.values):
+        detail = "the file uses it so; not_missing= (--not-missing) overrules this"
+        decisions.add(name, "NA read as missing", detail)
+    markers = matches(cells.values, "" if settings.keeps_text(name) else f"|{MARKER}")
+    return _made_missing(name, cells, (markers | named) & ~spared, decisions)
+
+
+def _mostly_numbers(cells: Cells) -> Numerals | None:
+    """The column's numerals, unless it holds mostly words, or codes that only look like numbers."""
+    if not compute.any(compute.match_substring_regex(cells.values[:1000], r"\d")).as_py():
+        return None
+    numerals = Numerals.of(cells.values, cells.declared)
+    if not numerals.found.all():
+        words = ~numerals.found & ~matches(cells.values, AMONG_NUMBERS)
+        if numerals.found.sum() <= words.sum():
+            return None
+    return None if (matches(cells.values, CODE) & ~cells.declared).any() else numerals
+
+
+def decimal_mark(name: str, numerals: Numerals, marks: set[str], separator: str | None) -> str:
+    """The mark to read a column with. `marks` settles values such as 1,234; failing that, the separator may."""
+    if len(marks) == 1:
+        return next(iter(marks))
+    usual, other = ",." if separator == ";" else ".,"
+    if len(doubtful := numerals.with_either(other)):
+        raise InputError(
+            f"In column {name!r}, {doubtful[0].as_py()!r} could have a decimal mark or a thousands mark. "
+            "Say which with decimal='.' or decimal=',' (--decimal)."
         )
-        if not values.str.isascii().all():
-            values = values.str.normalize("NFC").map(_plain_digits)
-        declared = typed and isinstance(column.dtype, pd.CategoricalDtype)
-        wanted = ~values.str.lower().isin(MISSING + missing)
-        if not declared:
-            wanted &= np.bincount(codes[codes >= 0], minlength=len(values)) > 0
-        return cls(codes, values[wanted], len(values), declared, declared and column.cat.ordered)
-
-    def spread(self, converted: Any) -> pd.Series:
-        """One converted value for each distinct one, back on the rows."""
-        return pd.Series(pd.Series(converted, self.values.index).reindex(range(self.size + 1)).array.take(self.codes))
-
-    def as_categories(self) -> pd.Series:
-        """Spellings that differ only in letter case become the commonest one. Genotypes, such as Aa and AA, do not."""
-        values = self.values
-        key = values.str.lower()
-        if key.duplicated().any():
-            key = key.mask((key.str.len() == 2) & (key.str[0] == key.str[1]), values)
-            rows = pd.Series(np.bincount(self.codes[self.codes >= 0], minlength=self.size))[values.index]
-            spellings = pd.DataFrame({"key": key, "value": values, "rows": rows.groupby(values).transform("sum")})
-            best = spellings.sort_values(["rows", "value"], ascending=False).drop_duplicates("key")
-            values = key.map(best.set_index("key")["value"])
-        if self.keep_order:
-            return self.spread(pd.Categorical(values, values.unique(), self.ordered))
-        if len(values) and key.isin(["true", "false"]).all():
-            flags = self.spread((key == "true").astype("boolean"))
-            return flags if flags.hasnans else flags.astype(bool)
-        # As a categorical, measurements with a stray word among them would be mined value by value.
-        return self.spread(values if are_measurements(pd.Index(values)) else pd.Categorical(values))
+    return usual
 
 
-def _whole_if_possible(column: pd.Series) -> pd.Series:
+def _as_numbers(
+    name: str, cells: Cells, numerals: Numerals, mark: str, settings: Settings, decisions: Decisions
+) -> Any:
+    """Numbers. With words among them it stays text, in which the numbers have the one spelling that is not in doubt."""
+    if len(numerals.units) > 1:
+        raise InputError(f"Column {name!r} mixes {listed(sorted(numerals.units))}. Use one unit; or {KEEP_AS_TEXT}.")
+    if numerals.units:
+        decisions.add(name, "read as numbers", f"without the sign {listed(numerals.units)}")
+    if len(numerals.with_either(",")) or len(numerals.with_either(".")) or "," in numerals.marks_shown:
+        decisions.add(name, "decimal mark", "comma" if mark == "," else "point")
+    numbers, missing = numerals.numbers(mark), np.zeros(len(cells.values), bool)
+    if codes := codes_for(settings.missing, name):
+        missing |= np.isin(numbers, numbers_in_text(pd.Index(codes)))
+    if not numerals.found.all():
+        missing |= matches(cells.values, AMONG_NUMBERS) & ~among(cells.values, codes_for(settings.not_missing, name))
+    kept = _made_missing(name, cells, missing, decisions)
+    if not numerals.found[~missing].all():
+        plain = compute.coalesce(numerals.plain(mark), cells.values).filter(~missing)
+        return _as_categories(name, replace(kept, values=plain), decisions)
+    numbers = numbers[~missing]
+    if (merged := len(kept.values.unique()) - len(pd.unique(numbers))) > 0:
+        decisions.add(name, "merged", f"{counted(merged, 'further spelling')} of the same numbers; {KEEP_AS_TEXT}")
+    return whole_if_possible(kept.spread(numbers, np.nan))
+
+
+def whole_if_possible(numbers: np.ndarray) -> np.ndarray:
     """int64 for whole numbers with none missing, else float64, whatever the file's format."""
-    if types.is_integer_dtype(column) and not column.hasnans:
-        return column.astype("int64") if column.dtype != "uint64" else column
-    if column.dtype == "float32":  # 0.1 and not 0.10000000149
-        codes, values = pd.factorize(column)
-        column = pd.Series(np.append(values.to_numpy().astype(str).astype(float), np.nan)[codes])
-    column = column.astype("float64")
-    return column.astype("int64") if ((column == column.round()) & (column.abs() < 2**53)).all() else column
+    is_whole = (np.abs(numbers) < 2**53).all() and (numbers == np.round(numbers)).all()
+    return numbers.astype(np.int64) if is_whole else numbers
 
 
-def _natural_type(column: pd.Series, typed: bool) -> pd.Series:
-    """A column that holds only real numbers or real dates, as such."""
-    boxed = isinstance(column.dtype, pd.CategoricalDtype) and not typed
-    if isinstance(column.cat.categories.dtype, pd.StringDtype) if boxed else column.dtype != object:
-        return column
-    kind = types.infer_dtype(column.cat.remove_unused_categories().cat.categories if boxed else column, skipna=True)
-    if kind in {"integer", "floating", "mixed-integer-float", "decimal"}:
-        return pd.to_numeric(column.astype(object))
-    return pd.to_datetime(column.astype(object)) if kind in {"date", "datetime", "datetime64"} else column
+def _one_letter_case(name: str, cells: Cells, decisions: Decisions) -> Cells:
+    """Spellings that differ only in letter case become the commonest one, unless the case tells them apart.
+
+    It does in genotypes, such as Aa and AA, and where a capital follows a small letter, as in mL.
+    """
+    lower = compute.utf8_lower(cells.values)
+    if len(lower.unique()) == len(cells.values.unique()):
+        return cells
+    texts = pd.DataFrame({"key": lower.to_pandas(), "text": cells.values.to_pandas(), "rows": cells.counts()})
+    matters = texts["text"].str.contains("[a-z][A-Z]") | texts["key"].astype(object).str.fullmatch(r"(?:(\w)\1)+")
+    texts["key"] = texts["key"].mask(matters.groupby(texts["key"]).transform("any"), texts["text"])
+    totals = texts.groupby(["key", "text"], as_index=False)["rows"].sum()
+    best = totals.sort_values(["rows", "text"], ascending=False).drop_duplicates("key").set_index("key")["text"]
+    chosen = texts["key"].map(best)
+    if changed := texts["rows"][chosen != texts["text"]].sum():
+        decisions.add(name, "merged", f"{counted(changed, 'cell')} differed only in letter case; {KEEP_AS_TEXT}")
+    return replace(cells, values=pa.array(chosen.to_numpy(object), pa.string()))
 
 
-def clean(
-    table: pd.DataFrame,
-    typed: bool,
-    separator: str | None,
-    missing: Missing,
-    decimal: str | None,
-    day_first: bool | None,
-) -> pd.DataFrame:
-    """Give each column its type. In a `typed` format, a categorical stays one, in its declared order."""
-    for name in missing if isinstance(missing, Mapping) else ():
-        check_choice("column", name, table.columns)
-    for code in map(str, missing) if isinstance(missing, list) else ():
-        if "=" in code[1:] and not code.startswith(tuple(f"{name}=" for name in table.columns)):
-            check_choice("column", code.rpartition("=")[0], table.columns)
-    check_choice("decimal mark", decimal or ".", ".,")
-    done: dict[str, pd.Series] = {}
-    texts: dict[str, Cells] = {}
-    for name, column in table.reset_index(drop=True).items():
-        column = _natural_type(column, typed)
-        if types.is_datetime64_any_dtype(column):
-            done[name] = pd.to_datetime(column, utc=True).dt.tz_localize(None).dt.as_unit("us")
-        elif types.is_numeric_dtype(column) or types.is_timedelta64_dtype(column):
-            done[name] = column
-        else:
-            texts[name] = Cells.of(column, missing_codes(missing, name), typed)
+def _as_categories(name: str, cells: Cells, decisions: Decisions) -> Any:
+    if not len(cells.values):
+        return np.full(len(cells.codes), np.nan)
+    if len(cells.values) <= MOST_CODES and {text.lower() for text in cells.values.to_pylist()} <= {"true", "false"}:
+        flags, missing = cells.spread(among(cells.values, ["true"]), False), cells.codes < 0
+        return pd.arrays.BooleanArray(flags, missing) if missing.any() else flags
+    column = _one_letter_case(name, cells, decisions).categorical()
+    # As a categorical, measurements with a stray word among them would be mined value by value.
+    return pd.Series(column).astype("str") if are_measurements(column.categories) else column
+
+
+def _could_be_lists(name: str, numerals: Numerals, settings: Settings) -> bool:
+    """Whether a column lists ticked options by their numbers. If each list is also a number, the user must say."""
+    if not numerals.could_be_lists:
+        return False
+    if settings.decimal == "." or matches(numerals.texts, r"\d+,\d+,.*").any():
+        return True
+    if settings.decimal is None:
+        raise InputError(
+            f"Column {name!r} could hold numbers with a decimal comma, or lists of ticked options such as 1,2. "
+            f"Give decimal=',' (--decimal ,) for numbers, or text={name!r} (--text) for lists."
+        )
+    return False
+
+
+def typed_columns(columns: dict[str, Cells], grid: Grid, settings: Settings, decisions: Decisions) -> dict[str, Any]:
+    """Give each column its type."""
+    free = {name: _tidy(cells) for name, cells in columns.items() if not settings.keeps_text(name)}
+    na_is_value = _na_as_value(free, grid.na_is_missing)
+    columns = {
+        name: _without_markers(name, cells, name in na_is_value, settings, decisions)
+        for name, cells in (columns | free).items()
+    }
+    numeric = {
+        name: numerals
+        for name in free
+        if (numerals := _mostly_numbers(columns[name])) and not _could_be_lists(name, numerals, settings)
+    }
+    dated = [name for name in free if name not in numeric and dates.are_dates(columns[name].values)]
 
     # A column that cannot show its own decimal mark or date order follows the file's other columns.
-    free = {name: cells.values for name, cells in texts.items() if not cells.keep_order}
-    marks = {name: shown for name, values in free.items() if (shown := numbers.marks_shown(values)) is not None}
-    orders = {name: dates.orders_shown(values) for name, values in free.items() if dates.are_dates(values)}
-    for name, cells in texts.items():
-        if name in marks:
-            mark = {decimal} if decimal else marks[name] or set().union(*marks.values())
-            done[name] = cells.spread(numbers.to_numbers(name, cells.values, mark, separator))
+    marks = {name: numerals.marks_likely() for name, numerals in numeric.items()}
+    orders = {name: dates.orders_shown(columns[name].values) for name in dated}
+    file_marks, file_orders = set().union(*marks.values()), set().union(*orders.values())
+    typed = {}
+    for name, cells in columns.items():
+        if name in numeric:
+            shown = {settings.decimal} if settings.decimal else marks[name] or file_marks
+            mark = decimal_mark(name, numeric[name], shown, grid.separator)
+            typed[name] = _as_numbers(name, cells, numeric[name], mark, settings, decisions)
         elif name in orders:
-            order = {day_first} if day_first is not None else orders[name] or set().union(*orders.values())
-            done[name] = cells.spread(dates.to_dates(name, cells.values, order))
-        elif len(cells.values) or cells.keep_order:
-            done[name] = cells.as_categories()
+            order = orders[name] or file_orders if settings.day_first is None else {settings.day_first}
+            cells = _made_missing(name, cells, matches(cells.values, AMONG_NUMBERS), decisions)
+            typed[name] = cells.spread(dates.to_dates(name, cells.values, order, decisions), "NaT")
+        elif name in free:
+            typed[name] = _as_categories(name, cells, decisions)
         else:
-            done[name] = pd.Series(np.nan, range(len(table)))
-    for name, column in done.items():
-        if types.is_numeric_dtype(column) and not types.is_bool_dtype(column):
-            done[name] = _whole_if_possible(without_codes(column, missing_codes(missing, name)))
-    return pd.DataFrame({name: done[name] for name in table.columns})
+            typed[name] = cells.categorical()
+    return typed

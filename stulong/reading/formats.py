@@ -1,56 +1,93 @@
-"""Spreadsheets, Parquet, and the files of statistics packages."""
+"""Parquet, and the files of statistics packages."""
 
 import io
+import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from stulong.columns import label
-from stulong.errors import InputError, check_choice, listed
 from stulong.limits import check_memory
-from stulong.reading.cleaning import Missing, missing_codes, without_codes
-from stulong.reading.header import FIRST_ROWS, header_row, under_header
+from stulong.reading.decisions import FILE, Decisions
+from stulong.reading.labels import Labels
 
-SPREADSHEETS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-LABELLED = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".por": "por", ".xpt": "xport", ".sas7bdat": "sas7bdat"}
-
-
-def read_sheet(path: Path, sheet: str | None) -> pd.DataFrame:
-    """The named sheet, or the only one that holds a table, with each column as a categorical."""
-    with pd.ExcelFile(path, engine="calamine") as book:
-        if sheet is not None:
-            check_choice("sheet", sheet, book.sheet_names)
-        names = [sheet] if sheet else None
-        grids = pd.read_excel(book, names, header=None, dtype=object, keep_default_na=False, na_values=[""])
-    tables = [name for name, grid in grids.items() if (grid.count(axis=1) > 1).sum() > 1]
-    if len(tables) > 1:
-        raise InputError(f"The sheets {listed(tables)} each hold a table. Choose one with sheet= (--sheet).")
-    grid = grids[tables[0]] if tables else max(grids.values(), key=len)
-    rows = [["" if pd.isna(cell) else label(cell) for cell in row] for row in grid.iloc[:FIRST_ROWS].to_numpy()]
-    top = header_row(rows)
-    return under_header(rows[top], grid.iloc[top + 1 :].astype("category"))
+PACKAGES = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".por": "por", ".xpt": "xport", ".sas7bdat": "sas7bdat"}
+_DAY = 86_400
+# For each package: the day from which it counts, and its formats for dates, with the seconds in their unit.
+_SPSS = "1582-10-14", {r"[AEJS]?DATE|YMDHMS|QYR|MOYR|WKYR": 1.0}
+_STATA = "1960-01-01", {r"%-?t[cC]": 0.001, r"%-?t?d": _DAY}
+_SAS = (
+    "1960-01-01",
+    {
+        r"DATETIME|DATEAMPM|(?:[EB]|IS)8601D[TNZ]": 1.0,
+        r"DATE|YYMM|MMDDYY|DDMMYY|MONYY|WEEKDAT|WORDDAT|(?:[EB]|IS)8601DA": _DAY,
+    },
+)
+_CALENDARS: dict[str, Any] = {"sav": _SPSS, "por": _SPSS, "dta": _STATA, "xport": _SAS, "sas7bdat": _SAS}
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
-    """The table, with a named index as columns."""
+    """The table, with a named index as columns. A text is held once, however many rows have it."""
+    import pyarrow as pa
     from pyarrow import parquet
 
-    shape = parquet.read_metadata(path)
-    check_memory(24 * shape.num_rows * shape.num_columns, "This table", "Save fewer rows or columns.")
-    table = pd.read_parquet(path)
-    return table.reset_index() if any(table.index.names) else table
+    about = parquet.read_metadata(path)
+    stored = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
+    check_memory(24 * about.num_rows * about.num_columns + 4 * stored, "This table", "Save fewer rows or columns.")
+    groups = map(about.row_group, range(about.num_row_groups))
+    parts = [group.column(place) for group in groups for place in range(about.num_columns)]
+    by_delta = {part.path_in_schema for part in parts if any("DELTA" in way for way in part.encodings)}
+    kinds = (pa.string(), pa.large_string())
+    fields = about.schema.to_arrow_schema()
+    texts = [field.name for field in fields if field.type in kinds and field.name not in by_delta]
+    table = pd.read_parquet(path, read_dictionary=texts)
+    table = table.reset_index() if any(table.index.names) else table
+    for name in table.columns.intersection(texts):
+        values = table[name].astype("category")
+        table[name] = values.cat.reorder_categories(values.cat.categories.sort_values())
+    return table
 
 
-def read_labelled(path: Path, missing: Missing, encoding: str | None) -> pd.DataFrame:
-    """A Stata, SPSS or SAS file. A column with value labels is a categorical, in the order of its codes."""
+def _as_dates(column: pd.Series, layout: str, package: str, decisions: Decisions) -> pd.Series:
+    """Dates, if the column's format is for dates. pyreadstat would refuse the file for one that is out of range."""
+    origin, units = _CALENDARS[package]
+    unit = next((unit for pattern, unit in units.items() if re.match(pattern, layout)), None)
+    if unit is None or column.dtype.kind not in "fi":
+        return column
+    days = np.array([origin, "0001-01-01", "10000-01-01"], "datetime64[s]").astype(np.int64)
+    seconds = column.astype(float) * unit + days[0]
+    possible = seconds.between(days[1], days[2], inclusive="left")
+    decisions.made_missing(str(column.name), "an impossible date", int((column.notna() & ~possible).sum()))
+    microseconds = (seconds.where(possible, 0) * 1e6).round().astype(np.int64)
+    return microseconds.astype("datetime64[us]").where(possible)
+
+
+def _without_declared_missing(column: pd.Series, ranges: list[dict[str, Any]], decisions: Decisions) -> pd.Series:
+    for bounds in ranges:
+        hit = column.between(bounds["lo"], bounds["hi"])
+        codes = " to ".join(dict.fromkeys(repr(label(bounds[end])) for end in ("lo", "hi")))
+        decisions.made_missing(str(column.name), f"{codes}, as the file declares,", int(hit.sum()))
+        column = column.mask(hit)
+    return column
+
+
+def read_package(path: Path, encoding: str | None, decisions: Decisions) -> tuple[pd.DataFrame, Labels]:
+    """The codes of a Stata, SPSS or SAS file, and its labels."""
     import pyreadstat
 
-    read = getattr(pyreadstat, f"read_{LABELLED[path.suffix.lower()]}")
-    table, about = read(io.BytesIO(path.read_bytes()), **({"encoding": encoding} if encoding else {}))
-    for name, labels in about.variable_value_labels.items():
-        codes, values = pd.factorize(without_codes(table[name], missing_codes(missing, name)), sort=True)
-        if any(value in labels for value in values):
-            texts = [labels.get(value) or label(value) for value in values]
-            table[name] = pd.Categorical(texts, pd.unique(np.array(texts, object))).take(codes, allow_fill=True)
-    return table
+    package = PACKAGES[path.suffix.lower()]
+    options: dict[str, Any] = {"encoding": encoding} if encoding else {}
+    if package == "sav":
+        options["user_missing"] = True  # so that they can be counted
+    read = getattr(pyreadstat, f"read_{package}")
+    table, about = read(io.BytesIO(path.read_bytes()), disable_datetime_conversion=True, **options)
+    if used := encoding or about.file_encoding:
+        decisions.add(FILE, "encoding", used.lower())
+    columns = {}
+    for name, column in table.items():
+        column = _without_declared_missing(column, about.missing_ranges.get(name, []), decisions)
+        columns[name] = _as_dates(column, about.original_variable_types.get(name) or "", package, decisions)
+    variables = {name: text.strip() for name, text in about.column_names_to_labels.items() if text and text != name}
+    return pd.DataFrame(columns), Labels(variables, about.variable_value_labels)

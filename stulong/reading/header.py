@@ -1,77 +1,181 @@
-"""Finding the header among a file's first rows."""
+"""Finding the header among a file's first rows, by how each row compares with those below it."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from enum import Enum, auto
+from itertools import pairwise
 
-import pandas as pd
-
-from stulong.errors import InputError, listed
+from stulong.errors import InputError
+from stulong.numerals import is_number
+from stulong.reading.dates import is_date
+from stulong.reading.decisions import Decisions
+from stulong.reading.markers import is_marker
+from stulong.reading.names import is_heading
+from stulong.reading.settings import Settings
 
 FIRST_ROWS = 200
+MOST_HEADER_ROWS = 3  # survey tools write each question's name, its text and its internal name
+Row = list[str]
 
 
-def usual_width(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
+class Sign(Enum):
+    """What a cell says about its row, given the cells below it."""
+
+    NOTHING = auto()  # it is empty, or text above free text
+    TICK = auto()  # it is the column's only value, which a tick-box's heading is too
+    FITS = auto()  # it could be one of them
+    NEW_CATEGORY = auto()
+    NO_NUMBER = auto()  # it is a word above numbers or dates
+
+
+def usual_width(rows: Sequence[Row]) -> tuple[int, int]:
     """The commonest number of cells, above one if any row has that, and how many rows have it."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     return max(widths.items(), key=lambda pair: (pair[1], pair[0]), default=(1, 0))
 
 
-def header_row(rows: Sequence[Sequence[str]]) -> int:
-    """The place of the first row that fills most columns. What stands above it is a title.
-
-    >>> header_row([["Survey", "", ""], ["Made:", "2024"], [], ["age", "sex", "town"], ["40", "m", ""]])
-    3
-    """
-    filled = [{place for place, cell in enumerate(row) if cell.strip()} for row in rows]
-    if not any(filled):
-        raise InputError("The file is empty. It needs a header, and one row for each record.")
-    full = usual_width(rows)[0]
-    width = len(set().union(*(places for places, row in zip(filled, rows, strict=True) if len(row) == full)))
-    wide = [k for k, places in enumerate(filled) if len(places) > width / 2 and not _is_comment(rows[k])]
-    if not wide:
-        return next(k for k, places in enumerate(filled) if places)
-    for k in wide:  # a title with a separator in it, or a "label, value" line, ends early and is followed by a full row
-        later = next((j for j in wide if j > k), None)
-        short = max(filled[k]) < width - 1 and len(filled[k]) <= 2
-        if not (short and later is not None and len(filled[later]) == width and not any(map(is_number, rows[later]))):
-            return k
-    return wide[0]
+def _filled(row: Row) -> set[int]:
+    return {place for place, cell in enumerate(row) if cell}
 
 
-def _is_comment(row: Sequence[str]) -> bool:
+def _is_comment(row: Row) -> bool:
     return row[0].startswith("#") and len(row[0].split()) > 1 and not row[0].lower().startswith("# of ")
 
 
-def is_number(cell: str) -> bool:
-    """Whether a cell is a number, with either decimal mark."""
-    return cell.strip().lstrip("+-").replace(".", "").replace(",", "").isdigit()
+def _first_full_row(rows: Sequence[Row]) -> int:
+    """The place of the first row that fills most columns. What stands above it is a title.
+
+    >>> _first_full_row([["Survey", "", ""], ["Made:", "2024"], [], ["age", "sex", "town"], ["40", "m", ""]])
+    3
+    """
+    filled = [_filled(row) for row in rows]
+    full = usual_width(rows)[0]
+    used = set().union(*(places for places, row in zip(filled, rows, strict=True) if len(row) == full))
+    wide = [
+        k
+        for k, places in enumerate(filled)
+        if (len(places) > len(used) / 2 or len(places) == len(used) / 2 > 1) and not _is_comment(rows[k])
+    ]
+    for k, later in pairwise(wide):
+        # A title with a separator in it, or a "label, value" line, ends early and is followed by a full row.
+        short = max(filled[k]) < len(used) - 1 and len(filled[k]) <= 2
+        if not (short and len(filled[later]) == len(used) and not any(map(is_number, rows[later]))):
+            return k
+    return wide[-1] if wide else next(k for k, places in enumerate(filled) if places)
 
 
-def under_header(header: Sequence[str], body: pd.DataFrame) -> pd.DataFrame:
-    """Name a grid's columns, and drop its empty rows, repeats of the header, and empty columns with no name."""
-    cells = [*header, *[""] * (body.shape[1] - len(header))]
-    names = [" ".join(cell.split()) for cell in cells]
-    if any(names[body.shape[1] :]):
+def _is_year(cell: str) -> bool:
+    return bool(re.fullmatch(r"(?:1[89]|20)\d\d", cell))
+
+
+def _sign(cell: str, below: Sequence[str]) -> Sign:
+    filled = [other for other in below if other]
+    if not cell or not filled:
+        return Sign.NOTHING
+    seen = dict.fromkeys(filled)
+    if cell in seen:
+        return Sign.TICK if len(seen) == 1 and not is_number(cell) else Sign.FITS
+    if is_marker(cell):
+        return Sign.FITS
+    sample = [other for other in filled[:20] if not is_marker(other)]
+    for is_kind in (is_number, is_date):
+        if sum(map(is_kind, sample)) > len(sample) / 2:
+            names_a_year = _is_year(cell) and not any(map(_is_year, seen))
+            return Sign.FITS if is_kind(cell) and not names_a_year else Sign.NO_NUMBER
+    if len(filled) < 5 or len(seen) > len(filled) / 2 + 1:
+        return Sign.NOTHING
+    return Sign.FITS if cell.lower() in map(str.lower, seen) else Sign.NEW_CATEGORY
+
+
+def _signs(rows: Sequence[Row], place: int, width: int) -> list[Sign]:
+    below = [row for row in rows[place + 1 :] if len(row) == width and row != rows[place]]
+    columns = zip(*below, strict=True) if below else [()] * width
+    return [_sign(cell, column) for cell, column in zip(_padded(rows[place], width), columns, strict=True)]
+
+
+def _padded(row: Row, width: int) -> Row:
+    return (row + [""] * width)[:width]
+
+
+def _continues_header(rows: Sequence[Row], first: int, place: int, width: int) -> bool | None:
+    """Whether a row under the header is more of it. None if that is in doubt."""
+    if len(rows[place]) != width:
+        return False
+    names, row, signs = _padded(rows[first], width), rows[place], _signs(rows, place, width)
+    spanned = [k for k in range(1, width) if row[k] and any(names[:k]) and names[k] in ("", names[k - 1])]
+    later = [other for other in rows[place + 1 :] if any(other)]
+    if spanned and not row[0] and len(later) > 2 and all(other[0] for other in later):
+        return True  # it has the options of a question, and lacks the identifier that every record has
+    if Sign.FITS in signs or any(is_number(cell) and not _is_year(cell) for cell in row):
+        return False
+    if any(signs[k] is not Sign.NOTHING for k in spanned):
+        return True
+    strange = [cell for cell, sign in zip(row, signs, strict=True) if sign in (Sign.NEW_CATEGORY, Sign.NO_NUMBER)]
+    strange = [cell for cell in strange if not is_number(cell)]
+    pairs = [(cell, name) for cell, name, sign in zip(row, names, signs, strict=True) if sign is not Sign.TICK]
+    if len(set(strange)) > 3 or (strange and any(is_heading(cell, name) for cell, name in pairs)):
+        return True
+    return None if len(strange) > 1 and len(later) > 4 else False
+
+
+def _check_is_header(rows: Sequence[Row], place: int, width: int, line: str) -> None:
+    signs = Counter(_signs(rows, place, width))
+    only_numbers = width > 2 and all(is_number(cell) and not _is_year(cell) for cell in rows[place])
+    if only_numbers or (not signs[Sign.NO_NUMBER] and signs[Sign.FITS] > signs[Sign.NEW_CATEGORY]):
         raise InputError(
-            f"The header has {len(names)} cells and the rows have {body.shape[1]}. Give each row all its cells."
+            f"{line} looks like a record, not like column names. Give no_header=True (--no-header) if it is a record, "
+            "or header_rows=1 (--header-rows 1) if it is the header."
         )
-    blank, repeat, kept = pd.Series(True, body.index), pd.Series(True, body.index), {}
-    for place, (_, column) in enumerate(body.items()):
-        empty = column.isna() | _where(column, "")
-        blank &= empty
-        repeat &= empty if not names[place] else _where(column, cells[place].strip())
-        if names[place] or not empty.all():
-            kept[place] = names[place] or f"column {place + 1}"
-    if len(kept) > 2 and sum(is_number(name) for name in kept.values()) == len(kept):
+
+
+def _has_row_names(header: Row, below: Sequence[Row], width: int) -> bool:
+    """R's write.table gives no name to its first column."""
+    below = [row for row in below if len(row) == width]
+    return len(header) == width - 1 and any(row[-1] for row in below) and len({row[0] for row in below}) == len(below)
+
+
+def find_header(
+    written: Sequence[Row], lines: Sequence[int], settings: Settings, decisions: Decisions
+) -> tuple[list[Row], int, int]:
+    """The header's rows, the place of the first row after them, and the number of columns."""
+    rows = [[cell.strip() for cell in row] for row in written]
+    if not any(map(any, rows)):
+        raise InputError("The file is empty. It needs a header, and one row for each record.")
+    if settings.no_header:
+        return [], 0, usual_width(rows)[0]
+    first = _first_full_row(rows)
+    below = rows[first + 1 :]
+    width = usual_width(below)[0] if any(len(row) > 1 for row in below) else len(rows[first])
+    if _has_row_names(rows[first], below, width):
+        rows[first] = ["rownames", *rows[first]]
+    if any(rows[first][width:]) or (len(rows[first]) < width and any(any(row[len(rows[first]) :]) for row in below)):
         raise InputError(
-            f"The first row, {listed(kept.values(), 4)}, holds only numbers. Add a header of column names."
+            f"The header has {len(rows[first])} cells and the rows have {width}. Give each column a name and each row "
+            "all its cells."
         )
-    return body.loc[~blank & ~repeat].iloc[:, list(kept)].set_axis(list(kept.values()), axis=1).reset_index(drop=True)
-
-
-def _where(column: pd.Series, text: str) -> pd.Series:
-    """The cells of a categorical that hold a text, whatever spaces surround it."""
-    values = column.cat.categories
-    if not pd.api.types.is_string_dtype(values):
-        values = values.astype(str)
-    return column.cat.codes.isin((values.str.strip() == text).nonzero()[0])
+    end, unit = first + 1, decisions.unit.capitalize()
+    above = _filled(rows[first - 1]) if first and len(rows[first - 1]) == width else set()
+    names = [cell for cell in rows[first] if cell]
+    if settings.header_rows != 1 and len(above) > 1 and (above - _filled(rows[first]) or len(set(names)) < len(names)):
+        first -= 1  # the questions above their options
+    if settings.header_rows:
+        end = first + settings.header_rows
+        if end > len(rows):
+            raise InputError(f"header_rows (--header-rows) is {settings.header_rows}, which leaves no records.")
+    else:
+        if first == end - 1:
+            _check_is_header(rows, first, width, f"{unit} {lines[first]}")
+        while end < min(len(rows), first + MOST_HEADER_ROWS):
+            if (continues := _continues_header(rows, first, end, width)) is None:
+                raise InputError(
+                    f"{unit} {lines[end]} could be a record or more of the header. Give header_rows={end - first} "
+                    f"(--header-rows {end - first}) if it is a record, or {end - first + 1} if it is not."
+                )
+            if not continues:
+                break
+            end += 1
+    decisions.left_out((lines[k] for k in range(first) if any(rows[k])), "a title above the header")
+    if end - first > 1:
+        decisions.about_lines("header", lines[first:end], "set header_rows (--header-rows) if one is a record")
+    return [_padded(row, width) for row in rows[first:end]], end, width

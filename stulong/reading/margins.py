@@ -1,69 +1,119 @@
-"""Rows that are not records: units or questions under the header, and totals at the foot."""
+"""Rows that are not records: empty ones, repeats of the header, and totals and notes at the foot."""
 
 import re
 
 import numpy as np
-import pandas as pd
+from pyarrow import compute
 
-from stulong.columns import label
 from stulong.errors import InputError
-from stulong.reading.cleaning import MISSING
-from stulong.reading.header import is_number
+from stulong.numerals import Numerals, is_number
+from stulong.reading.cells import Cells, Grid
+from stulong.reading.decisions import Decisions
+from stulong.reading.names import distinct, names_and_labels
 
-MOST_HEADINGS = 2  # survey tools write each question's text and its internal name under the header
 LEAST_RECORDS = 5
+MOST_NOTES = 10
 
 
-def _cells(column: pd.Series) -> list[str]:
-    return ["" if code < 0 else label(column.dtype.categories[code]).strip() for code in column.array.codes]
+def _first_values(cells: Cells) -> set[str]:
+    return {text.strip() for text in cells.values[:20].to_pylist()} - {""}
 
 
-def _filled(table: pd.DataFrame, row: int) -> dict[int, str]:
-    """A row's cells that are not empty, by their places."""
-    cells = (_cells(column.iloc[[row]])[0] for _, column in table.items())
-    return {place: cell for place, cell in enumerate(cells) if cell}
+def empty_rows(grid: Grid) -> np.ndarray:
+    """The rows with no cell filled."""
+    return _rows_equal(grid, [""] * len(grid.columns))
 
 
-def _only_in(table: pd.DataFrame, row: int, place: int) -> bool:
-    """Whether no other row has a cell's value."""
-    codes = table.iloc[:, place].array.codes
-    return np.count_nonzero(codes == codes[row]) == 1
+def _rows_equal(grid: Grid, row: list[str]) -> np.ndarray:
+    equal = np.ones(len(grid.lines), bool)
+    for cells, text in zip(grid.columns, row, strict=True):
+        if not (equal := equal & cells.holds(text)).any():
+            break
+    return equal
 
 
-def _starts_with_heading(table: pd.DataFrame) -> bool:
-    """Whether the first row holds no number and no value of another row, and has text above a column of numbers."""
-    filled = _filled(table, 0)
-    if any(is_number(cell) or cell.lower() in MISSING for cell in filled.values()):
-        return False
-    below = (list(filter(None, _cells(table.iloc[MOST_HEADINGS:50, place]))) for place in filled)
-    above_numbers = [sum(map(is_number, cells)) > 0.8 * len(cells) for cells in below]
-    is_questions = len(set(filled.values())) == table.shape[1] and sum(above_numbers) > 1
-    is_units = bool(filled) and all(above_numbers)
-    return (is_units or is_questions) and all(_only_in(table, 0, place) for place in filled)
+def _header_repeats(grid: Grid, row: list[str]) -> np.ndarray:
+    """Rows that equal one of the header's, if in some column that text is unlike any of the records' values.
+
+    A person who ticked every box also equals the header.
+    """
+    equal = _rows_equal(grid, row)
+    pairs = zip(grid.columns, row, strict=True)
+    if equal.any() and any(
+        text and len(_first_values(cells)) > 1 and not cells.holds(text)[~equal].any() for cells, text in pairs
+    ):
+        return equal
+    return np.zeros_like(equal)
 
 
-def _adds_up(column: pd.Series) -> bool:
-    numbers = pd.to_numeric(column.cat.categories.astype(str).str.strip().str.replace(",", "."), errors="coerce")
-    *others, last = np.append(numbers.to_numpy(float), np.nan)[column.array.codes]
-    return bool(np.isclose(np.nansum(others), last))
+def _notes(columns: list[Cells], rows: np.ndarray) -> np.ndarray:
+    """The last rows, if they hold only text in the first column, and it is set apart or worded as a note."""
+    if len(columns) < 2:
+        return rows[:0]
+    start = len(rows)
+    while start > max(LEAST_RECORDS, len(rows) - MOST_NOTES) and not any(c.at(rows[start - 1]) for c in columns[1:]):
+        start -= 1
+    first = columns[0]
+    for place in range(start, len(rows)):
+        text = first.at(rows[place])
+        above = [first.at(row) for row in rows[max(start - 20, 0) : start]]
+        is_worded = re.match(r"(?i)(?:sources?|notes?)\s*:|[*†©#]+ ?\w+ ", text)
+        is_apart = rows[place] - rows[place - 1] > 1 or all(map(is_number, above))
+        is_longer = len(text.split()) > 1 + max(len(other.split()) for other in above)
+        if is_worded or (is_apart and is_longer):
+            return rows[place:]
+    return rows[:0]
 
 
-def _ends_with_total(table: pd.DataFrame) -> bool:
+def _adds_up(cells: Cells, rows: np.ndarray) -> bool:
+    numerals = Numerals.of(compute.utf8_trim_whitespace(cells.values), cells.declared)
+    readings = (numerals.numbers(mark)[cells.codes[rows]] for mark in ".,")
+    return any(np.isclose(np.nansum(numbers[:-1]), numbers[-1]) for numbers in readings)
+
+
+def _ends_with_total(columns: list[Cells], rows: np.ndarray) -> bool:
     """Whether the last row is the word "Total" and numbers, of which one is its column's sum."""
-    filled = _filled(table, -1)
-    first, *rest = filled
-    if not rest or not re.fullmatch(r"(?i)(?:grand )?(?:totals?|sum):?", filled[first]):
+    if len(rows) <= LEAST_RECORDS:
         return False
-    if not _only_in(table, -1, first) or not all(is_number(filled[place].replace(" ", "")) for place in rest):
+    first, *rest = [cells for cells in columns if cells.at(rows[-1])] or columns[:1]
+    word = first.at(rows[-1])
+    if not rest or not re.fullmatch(r"(?i)(?:grand )?(?:totals?|sum):?", word):
         return False
-    if not any(_adds_up(table.iloc[:, place]) for place in rest):
-        raise InputError(f"The last row, {filled[first]!r}, looks like a total. Delete it, or move it up if it is not.")
+    if first.holds(word).sum() > 1 or not all(is_number(cells.at(rows[-1])) for cells in rest):
+        return False
+    if not any(_adds_up(cells, rows) for cells in rest):
+        raise InputError(f"The last row, {word!r}, looks like a total. Delete it, or move it up if it is not.")
     return True
 
 
-def records_only(table: pd.DataFrame) -> pd.DataFrame:
-    """A table of categoricals without such rows."""
-    for _ in range(MOST_HEADINGS):
-        if len(table) > LEAST_RECORDS and _starts_with_heading(table):
-            table = table.iloc[1:]
-    return table.iloc[:-1] if len(table) > LEAST_RECORDS and _ends_with_total(table) else table
+def _record_rows(grid: Grid, columns: list[Cells], decisions: Decisions) -> np.ndarray:
+    kept = np.ones(len(grid.lines), bool)
+
+    def leave_out(rows: np.ndarray, reason: str) -> None:
+        decisions.left_out(grid.lines[rows], reason)
+        kept[rows] = False
+
+    empty = empty_rows(grid)
+    if len(columns) > 1 and empty.any() and all(len(_first_values(cells)) < 2 for cells in columns):
+        decisions.about_lines("kept", grid.lines[empty], "nothing is ticked, and every column is a tick-box")
+    else:
+        leave_out(empty, "empty")
+    for row in grid.header:
+        leave_out(_header_repeats(grid, row) & kept, "the header again")
+    leave_out(_notes(columns, np.flatnonzero(kept)), "a note under the table")
+    if _ends_with_total(columns, rows := np.flatnonzero(kept)):
+        leave_out(rows[-1:], "a total of the rows above")
+    return kept
+
+
+def records(grid: Grid, decisions: Decisions) -> tuple[dict[str, Cells], dict[str, str]]:
+    """The records' cells and the labels, by column name. A column with neither a name nor a value is dropped."""
+    values = [_first_values(cells) for cells in grid.columns]
+    if not any(values):
+        raise InputError("The file has a header and no rows. Add one row for each record.")
+    names, labels = names_and_labels(grid.header, values)
+    used = [place for place, seen in enumerate(values) if seen or names[place]]
+    rows = _record_rows(grid, [grid.columns[place] for place in used], decisions)
+    places = dict(zip(distinct([names[k] or f"column {k + 1}" for k in used], decisions), used, strict=True))
+    columns = {name: grid.columns[place].only(rows) for name, place in places.items()}
+    return columns, {name: labels[place] for name, place in places.items() if labels[place] not in ("", name)}
