@@ -2,9 +2,17 @@
 
 import sys
 
-from benchmarks import exceptions, features, kernel, rules, scale
+from benchmarks import exceptions, features, interactions, kernel, rules, scale, wide
 
-PARTS = {"exceptions": exceptions, "rules": rules, "scale": scale, "kernel": kernel, "features": features}
+PARTS = {
+    "exceptions": exceptions,
+    "interactions": interactions,
+    "wide": wide,
+    "rules": rules,
+    "scale": scale,
+    "kernel": kernel,
+    "features": features,
+}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+PLANTED = frozenset({"g1", "g4"})
+
 
 def synthetic(rows: int, attributes: int, seed: int = 0, missing: float = 0) -> pd.DataFrame:
     """Attributes of 2 to 7 unevenly frequent values, correlated through three hidden traits. Most rows are distinct."""
@@ -21,6 +23,23 @@ def synthetic(rows: int, attributes: int, seed: int = 0, missing: float = 0) -> 
             codes[rng.random(rows) < missing] = -1
         columns[f"q{k}"] = pd.Categorical.from_codes(codes, [f"v{value}" for value in range(values)])
     return pd.DataFrame(columns)
+
+
+def genotypes(rows: int, attributes: int) -> pd.DataFrame:
+    """Independent attributes of three values, and an outcome "y" that depends on the two PLANTED ones together."""
+    rng = np.random.default_rng(2)
+    codes = {f"g{k}": rng.binomial(2, rng.uniform(0.2, 0.5), rows).astype(np.int8) for k in range(attributes)}
+    is_odd = sum(codes[name] for name in PLANTED) % 2 == 1
+    outcome = rng.random(rows) < np.where(is_odd, 0.65, 0.35)
+    columns = {name: pd.Categorical.from_codes(values, ["AA", "AC", "CC"]) for name, values in codes.items()}
+    return pd.DataFrame(columns | {"y": pd.Categorical.from_codes(outcome.astype(np.int8), ["control", "case"])})
+
+
+def sampled(rows: int, attributes: int) -> pd.DataFrame:
+    """A synthetic table with weights "w", 50 strata "s", and four clusters "c" in each."""
+    rng = np.random.default_rng(3)
+    design = {"w": rng.lognormal(7, 0.6, rows), "s": rng.integers(0, 50, rows), "c": rng.integers(0, 4, rows)}
+    return synthetic(rows, attributes).assign(**design)
 
 
 def survey(rows: int) -> pd.DataFrame:
