@@ -1,8 +1,11 @@
 # Every target builds the environment that it needs in .venv, with Python 3.11 or later.
 PYTHON ?= python3
 BIN := .venv/bin
+# The versions are pinned, also those that build the package. pip reads one variable or the other, by its age.
+INSTALL := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt \
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: report lab test notebooks bench
+.PHONY: report lab test notebooks bench pins floors
 
 report: .venv/has-base
 	$(BIN)/stulong report
@@ -24,13 +27,29 @@ notebooks: .venv/has-base
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
-.venv/has-base: pyproject.toml
+# Bring constraints.txt into line with pyproject.toml. UPGRADE=--upgrade also moves the pins to the newest versions.
+pins: .venv/has-uv
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --fork-strategy fewest \
+		--quiet --no-annotate --no-header --output-file constraints.txt $(UPGRADE)
+
+# The tests, on the oldest versions that pyproject.toml allows. Those have wheels for Python 3.11.
+floors: .venv/has-uv
+	$(BIN)/uv venv --quiet --clear --python 3.11 .venv/floors
+	$(BIN)/uv pip install --quiet --python .venv/floors --resolution lowest-direct --editable ".[test,browser]"
+	.venv/floors/bin/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadscope $(or $(ONLY),tests)
+
+.venv/has-uv:
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	touch $@
+
+.venv/has-base: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) .
 	touch $@
 
 .venv/has-test: EXTRAS = test,browser
 .venv/has-bench: EXTRAS = bench
 .venv/has-test .venv/has-bench: .venv/has-base
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$(EXTRAS)]"
+	$(INSTALL) ".[$(EXTRAS)]"
 	touch $@

@@ -1,8 +1,12 @@
+import re
 import subprocess
 import sys
 import tomllib
+from itertools import chain
 
 import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import stulong
 from stulong.bundled import ROOT
@@ -14,6 +18,15 @@ def test_the_conda_environment_lists_what_pyproject_does():
     python = f"python{project['requires-python']}"
     assert listed == [python, *project["dependencies"], *project["optional-dependencies"]["test"], "pip"]
     assert own == {"pip": ["--editable ."]}
+
+
+def test_every_dependency_is_pinned_within_its_range_and_with_no_address():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    pins = list(map(Requirement, (ROOT / "constraints.txt").read_text(encoding="utf-8").splitlines()))
+    assert all(re.fullmatch(r"==[\w.]+", str(pin.specifier)) for pin in pins)
+    versions = {canonicalize_name(pin.name): str(pin.specifier)[2:] for pin in pins}
+    for needed in map(Requirement, chain(project["dependencies"], *project["optional-dependencies"].values())):
+        assert versions.get(canonicalize_name(needed.name), "0") in needed.specifier, f"Run make pins for {needed}."
 
 
 def test_help_loads_no_scientific_library():
