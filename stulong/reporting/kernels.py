@@ -60,7 +60,7 @@ class Kernels:
     """The kernels of one run. Any thread may start one, or stop them all."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._changed = threading.Condition()
         self._processes: list[subprocess.Popen] = []
         self._stopped = False
 
@@ -71,11 +71,12 @@ class Kernels:
         kernel.clients = []
         with ExitStack() as afterwards:
             afterwards.callback(kernel.cleanup_resources)
-            with self._lock:
+            with self._changed:
                 if self._stopped:
                     raise CancelledError
                 kernel.start_kernel(cwd=str(folder), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
                 self._processes.append(process := kernel.provisioner.process)  # type: ignore[union-attr]
+                afterwards.callback(self._forget, process)
             try:
                 yield kernel
             finally:
@@ -84,9 +85,18 @@ class Kernels:
                     client.stop_channels()
                 process.wait()
 
+    def _forget(self, process: subprocess.Popen) -> None:
+        with self._changed:
+            self._processes.remove(process)
+            self._changed.notify_all()
+
     def stop(self) -> None:
-        """Kill those that run, and let no other start."""
-        with self._lock:
+        """Kill those that run, let no other start, and wait until no thread uses one.
+
+        A thread pool does not wait for a thread that it was starting when Ctrl-C came.
+        """
+        with self._changed:
             self._stopped = True
             for process in self._processes:
                 process.kill()
+            self._changed.wait_for(lambda: not self._processes)
