@@ -56,9 +56,9 @@ def test_a_type_checker_sees_the_public_names_and_their_signatures(tmp_path):
         "figures.rule_scater\n"
         "print(stulong.__version__, stulong.Design, stulong.Options, stulong.figures.rule_scatter)\n"
     )
-    checker = [sys.executable, "-m", "mypy", "--follow-imports=silent", program]
+    checker = [sys.executable, "-m", "mypy", program]
     lines = subprocess.run(checker, cwd=ROOT, capture_output=True, text=True).stdout.splitlines()
-    errors = [line for line in lines if ": error:" in line]
+    errors = [line for line in lines if "program.py:" in line and ": error:" in line]
     assert len(errors) == 3, errors
     assert 'no attribute "find_rulez"' in errors[0]
     assert 'Unexpected keyword argument "nonsense"' in errors[1]
