@@ -79,11 +79,11 @@ def test_in_a_browser_every_link_works_and_nothing_is_fetched(report, page):
             assert not link.fragment or f'id="{link.fragment}"' in target.read_text(encoding="utf-8")
             linked |= {target} if path.name == "index.html" else set()
     assert [url for url in asked if not url.startswith("data:")] == [path.as_uri() for path in pages]
-    assert {*pages, *report.rglob("*.csv")} - linked == {report / "index.html"}
+    assert {*pages, *report.rglob("*.csv")} <= linked
 
 
 def test_every_page_suits_a_keyboard_a_screen_reader_a_phone_and_the_dark(report, page):
-    for path in sorted(report.glob("*[!BC].html")):  # the pages of groups B and C are laid out as A's are
+    for path in sorted(report.glob("*[!ABC].html")):  # a group's page is laid out as the total's is
         page.goto(path.as_uri())
         check_keyboard(page)
         for width, scheme, paper in ((1366, "light", "rgb(255, 255, 255)"), (390, "dark", "rgb(20, 20, 20)")):

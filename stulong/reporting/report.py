@@ -80,6 +80,5 @@ def report(entry: Path | None, out: Path, codebook: Path | None = None) -> Path:
             write_page(notebook, draft / f"{page['name']}.html", page["title"])
         contents = {"pages": pages, "grid": _grid(pages), "groups": [*EVERY_GROUP, "side by side"]}
         write_page(notebooks[0], draft / "index.html", index["title"], "index.html", **contents)
-        figures = sorted(path.stem for path in draft.glob("figures/*.svg"))
-        write_template("README.md", draft / "README.md", source=source, pages=described, figures=figures)
+        write_template("README.md", draft / "README.md", source=source, pages=described)
     return out / "index.html"
