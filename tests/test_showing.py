@@ -98,11 +98,12 @@ def test_latex_compiles_and_fits_the_line(tmp_path):
     wide = pd.DataFrame({f"false share of significant {k}": [0.123] for k in range(7)})
     awkward = pd.DataFrame({"text": ["[1]", "*", "a|b ≥ ∞ ⇏ é", r"\input{x} ~^ " * 9]})
     tables = "".join(map(stulong.to_latex, [wide, awkward, paper_rules(stulong.load_entry()).head(9)]))
+    tables += stulong.present(paper_rules(stulong.load_entry()).query("table == 4"), once=["Id", "Rule"]).to_latex()
     (tmp_path / "a.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{booktabs,tabularx}}\begin{{document}}{tables}\end{{document}}"
     )
     done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "a.tex"], cwd=tmp_path, capture_output=True)
-    assert (done.returncode, b"Overfull" in done.stdout) == (0, False)
+    assert (done.returncode, re.findall(rb"Overfull|too large", done.stdout)) == (0, [])
 
 
 def test_tables_and_pages_need_no_matplotlib():

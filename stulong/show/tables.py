@@ -119,14 +119,14 @@ class Shown:
     def note(self) -> str:
         return f"The first {len(self.text):,} of {len(self.text) + self.left_out:,} rows." if self.left_out else ""
 
-    def _with_marks(self, between: str) -> pd.DataFrame:
+    def _with(self, marks: dict[tuple[int, str], str]) -> pd.DataFrame:
         cells = self.text.replace(r"\s+", " ", regex=True)
-        for cell, mark in self.marks.items():
-            cells.loc[cell] += between.join(["", *f"({mark})".split()])
+        for cell, mark in marks.items():
+            cells.loc[cell] += f" ({mark})"
         return cells
 
     def __repr__(self) -> str:
-        body = self._with_marks(" ").to_csv(sep="|", index=False, lineterminator="\n").rstrip()
+        body = self._with(self.marks).to_csv(sep="|", index=False, lineterminator="\n").rstrip()
         return "\n".join(filter(None, [self.caption, body if len(self.text) else "None.", self.note]))
 
     def _cell(self, place: int, heading: str, text: str) -> str:
@@ -163,8 +163,10 @@ class Shown:
         """A LaTeX table. It needs the booktabs and tabularx packages."""
         from stulong.show.latex import latex_table
 
-        caption = f"{self.caption} {self.note}".strip() if self.caption else ""
-        return latex_table(self._with_marks("\n"), self.numbers, caption)
+        keys = {cell: str(number) for number, cell in enumerate(self.marks, 1)}  # a whole note would be too wide
+        footnotes = [f"({keys[cell]}) {mark}." for cell, mark in self.marks.items()]
+        caption = " ".join([self.caption, self.note, *footnotes]) if self.caption else ""
+        return latex_table(self._with(keys), self.numbers, caption, self.once)
 
 
 def present(
