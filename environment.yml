@@ -31,7 +31,6 @@ dependencies:
   - pymysql>=1.2
   - pyreadstat>=1.3.3
   - python-calamine>=0.12
-  - scikit-learn>=1.8
   - scipy>=1.16.3
   - seaborn>=0.13
   - statsmodels>=0.14.5

@@ -1,3 +1,6 @@
+import inspect
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -143,3 +146,74 @@ def test_quantitative_rules_agree_with_pandas(seed):
         error = np.sqrt(sum(side["std"] ** 2 / side["size"] for side in (inside, rest)))
         p = min(1, 2 * norm.sf((abs(inside["mean"] - rest["mean"]) - 0.25) / error))
         assert row["p"] == pytest.approx(p if min(inside["size"], rest["size"]) >= 30 else 1, rel=1e-5)
+
+
+def test_columns_may_be_numbered():
+    table = pd.DataFrame({0: [0] * 30 + [1] * 70, 1: np.arange(100) // 2 + 0.5})
+    assert prepare(table, method="entropy", target=0, bins=2)["1"].value_counts(sort=False).tolist() == [30, 70]
+
+
+def test_cutting_starts_no_threads_that_would_hang_a_fork(survey, monkeypatch):
+    for name in [name for name in sys.modules if name.startswith("sklearn")] + ["sklearn"]:
+        monkeypatch.setitem(sys.modules, name, None)  # its k-means starts OpenMP
+    for method in ("width", "cluster", "entropy"):
+        assert prepare(survey, method=method, target="smokes")["weight"].nunique() == 4
+
+
+def test_clustering_finds_groups_of_any_size():
+    rng = np.random.default_rng(0)
+    values = pd.Series(np.concatenate([rng.normal(mean, 1, size) for mean, size in [(0, 5000), (15, 300), (40, 900)]]))
+    assert fit_bins(values, "cluster", 3).apply(values).value_counts(sort=False).tolist() == [5000, 300, 900]
+
+
+@pytest.mark.parametrize(
+    ("usual", "codes"),
+    [
+        (range(100, 260), {7777: 5, 9999: 6}),
+        (range(18, 80), {-9: 5, 999: 20}),
+        (range(18, 91), {99: 40}),
+        (range(60), {-8: 5, -1: 40}),
+        (np.arange(15, 45, 0.25), {99.9: 7}),
+    ],
+)
+def test_a_far_off_code_joins_no_interval(usual, codes):
+    column = pd.Series([*usual, *usual, *(code for code, rows in codes.items() for _ in range(rows))])
+    plan = plan_preparation(column.to_frame("x"))
+    counts = plan.apply(column.to_frame("x"))["x"].value_counts(sort=False)
+    assert counts.iloc[4:].to_dict() == {str(code): rows for code, rows in codes.items()}
+    assert "far-off codes" in plan.decisions["detail"][0]
+
+
+@pytest.mark.parametrize("values", [[*range(100)] * 6, [*range(-9, 30)] * 6, [*range(20), 25, 33, 41, 60, 99]])
+def test_an_ordinary_end_is_no_code(values):
+    assert fit_bins(pd.Series(values)).codes == ()
+
+
+def test_a_top_coded_answer_joins_the_interval_that_holds_it():
+    ages = pd.DataFrame({"age": pd.Categorical([*map(str, range(18, 89))] * 2 + ["89 or older"] * 8)})
+    assert prepare(ages)["age"].tail(8).unique().tolist() == ["74 or more"]
+    assert prepare(ages, {"age": [50, 95]})["age"].tail(8).unique().tolist() == ["89 or older"]
+
+
+def test_rare_values_join_neither_a_real_other_nor_take_a_wanted_value():
+    jobs = ["clerk"] * 900 + ["other"] * 76 + ["Pilot"] * 8 + ["judge"] * 8 + ["diver"] * 6 + ["spy"] * 2
+    table = pd.DataFrame({"job": jobs})
+
+    def counts(**options):
+        return prepare(table, **options)["job"].value_counts().to_dict()
+
+    assert counts() == {"clerk": 900, "other": 76, "Rare values": 24}
+    assert counts(keep_values={"job": ["pilot", "spy"]}) == {"clerk": 900, "other": 76, "Pilot": 8, "Rare values": 16}
+    everything = {"clerk": 900, "other": 76, "Pilot": 8, "judge": 8, "diver": 6}
+    assert counts(target="job") == counts(protect="job") == everything
+
+
+def test_a_missing_value_restates_no_answer():
+    table = pd.DataFrame({"a": ["x", "y", None] * 20, "b": [1, 2, 3] * 20})
+    assert list(prepare(table, drop_restated=True)) == ["a", "b"]
+
+
+def test_prepare_takes_the_arguments_of_the_plan_and_explains_each():
+    arguments = inspect.signature(prepare).parameters
+    assert arguments == inspect.signature(plan_preparation).parameters
+    assert set(arguments) <= set(inspect.getdoc(prepare).splitlines())

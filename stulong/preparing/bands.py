@@ -78,7 +78,7 @@ def bands(labels: Sequence[str]) -> list[Band] | None:
     dots_group = bool(re.search(r"€|\d ?[-–] ?\d", text)) and not re.search(r"\d\.\d", _GROUPED_BY_DOTS.sub("", text))
     found = []
     for label in labels:
-        one = Band(0, 0) if label.lower() in {"none", "never"} else band(label, dots_group)
+        one = Band(-math.inf, -math.inf) if label.lower() in {"none", "never"} else band(label, dots_group)
         if one is None:
             return None
         found.append(one)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from stulong.errors import InputError
 from stulong.limits import LEAST_PEOPLE
-from stulong.preparing.identifiers import could_be_keys, words
+from stulong.preparing.identifiers import could_be_keys, is_row_names, words
 from stulong.preparing.tally import Tally
 
 _BASKET = re.compile(r"(?:basket|cart|invoice|order|receipt|transaction|t) ?(?:id|no|nr|num|number)?")
@@ -52,7 +52,7 @@ def refuse_baskets(tallies: Mapping[str, Tally], mined: Collection[str], chosen:
     layout, columns = "", []
     if _are_padded(slots):
         layout, columns = "a padded basket layout, with each row's items side by side", [slot.name for slot in slots]
-    alone = len(tallies) == 2
+    alone = len(tallies) == 2 and not any(map(is_row_names, tallies))
     for basket in (tally for name, tally in tallies.items() if alone or _BASKET.fullmatch(words(name))):
         for item in tallies.values():
             if item is not basket and _are_long(basket, item, alone):

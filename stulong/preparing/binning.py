@@ -19,6 +19,7 @@ from stulong.preparing.tally import Tally, distinct
 
 METHODS = {"frequency": "equal frequency", "width": "equal width", "cluster": "clustering", "entropy": "entropy"}
 MOST_BINS = 100
+LEAST_SHARE = 0.02  # of an interval that entropy or clustering splits off
 MOST_CLASSES = 100  # entropy takes the rarer values of a target as one
 _DAY = pd.Timedelta(days=1)
 _EPOCH = pd.Timestamp("1970-01-01")
@@ -126,7 +127,9 @@ def _given_cuts(name: str, given: Sequence[Any], dates: bool) -> np.ndarray:
     return cuts
 
 
-def _entropy_cuts(tally: Tally, measured: _Measurements, target: np.ndarray | None, bins: int) -> np.ndarray:
+def _entropy_cuts(
+    tally: Tally, measured: _Measurements, target: np.ndarray | None, bins: int, share: float
+) -> np.ndarray:
     if target is None:
         raise InputError(f"Binning {tally.name!r} by entropy needs a target. Name one with target= (--outcome).")
     ranks = np.append(measured.ranks, -1)[tally.codes]
@@ -136,7 +139,7 @@ def _entropy_cuts(tally: Tally, measured: _Measurements, target: np.ndarray | No
     classes, size = np.minimum(commonest[target[known]], MOST_CLASSES), min(len(commonest), MOST_CLASSES) + 1
     block = cutting.blocks(measured.weights)
     cells = np.bincount(block[ranks[known]] * size + classes, weights, (block[-1] + 1) * size)
-    return cutting.by_entropy(measured.values, block, cells.reshape(-1, size), bins)
+    return cutting.by_entropy(measured.values, block, cells.reshape(-1, size), bins, share)
 
 
 def _without_small(fitted: Bins, tally: Tally, edges: list[np.ndarray], floor: int, keep_empty: bool) -> Bins:
@@ -174,12 +177,15 @@ def bins_for(tally: Tally, method: str | Sequence[Any], bins: int, target: np.nd
         raise InputError(f"bins must be at most {MOST_BINS}, not {bins}.")
     if len(values) == 1:
         return Bins((), whole, dates, codes)
+    share = max(LEAST_SHARE, floor / measured.people.sum())
     if method == "entropy":
-        cuts = _entropy_cuts(tally, measured, target, bins)
+        cuts = _entropy_cuts(tally, measured, target, bins, share)
     elif method == "width":
-        cuts = cutting.by_width(values, bins)
+        cuts = cutting.by_width(values, measured.people, bins)
+    elif method == "cluster":
+        cuts = cutting.by_clustering(values, weights, bins, share)
     else:
-        cuts = (cutting.by_frequency if method == "frequency" else cutting.by_clustering)(values, weights, bins)
+        cuts = cutting.by_frequency(values, weights, bins)
     private = measured.people < LEAST_PEOPLE
     rounded = cutting.readable(cuts, values, weights, private, whole, dates, digits=4 if method == "width" else 2)
     return _without_small(Bins(tuple(rounded), whole, dates, codes), tally, edges, floor, keep_empty=method == "width")

@@ -62,5 +62,5 @@ def piled_codes(values: np.ndarray, people: np.ndarray) -> tuple[float, ...]:
     inner = values[_shaped_as_codes(values[::-1]) : len(values) - _shaped_as_codes(values)]
     if len(inner) < 2:
         return ()
-    ends = (_codes_at_end(values[::way], people[::way], inner[-1] - inner[0]) for way in (1, -1))
-    return tuple(sorted(np.concatenate(list(ends)).tolist()))
+    high, low = (_codes_at_end(values[::way], people[::way], inner[-1] - inner[0]) for way in (1, -1))
+    return tuple(sorted([*low[low < 0].tolist(), *high[high > 0].tolist()]))

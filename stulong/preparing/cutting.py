@@ -6,8 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-LEAST_SHARE = 0.02  # of an interval that is split off by entropy or clustering
-MOST_PLACES = 2000  # those two methods try this many quantiles of a longer column
+from stulong.limits import LEAST_PEOPLE
+
+MOST_PLACES = 2000  # entropy and clustering try this many quantiles of a longer column
 _SECONDS = 86400
 
 
@@ -19,8 +20,22 @@ def by_frequency(values: np.ndarray, weights: np.ndarray, bins: int) -> np.ndarr
     return np.append(values[places], np.minimum(values[piles + 1], values[piles] + 1))
 
 
-def by_width(values: np.ndarray, bins: int) -> np.ndarray:
-    return np.linspace(values[0], values[-1], bins + 1)[1:-1]
+def by_width(values: np.ndarray, people: np.ndarray, bins: int) -> np.ndarray:
+    """Equal steps over the range; or, if that leaves too few people at an end, over the range without its outliers."""
+    first = int(np.searchsorted(np.cumsum(people), LEAST_PEOPLE))
+    last = len(values) - 1 - int(np.searchsorted(np.cumsum(people[::-1]), LEAST_PEOPLE))
+    cuts = _equal_steps(values, people, bins)
+    if first < last and not values[first] < cuts[0] <= cuts[-1] <= values[last]:
+        return _equal_steps(values[first : last + 1], people[first : last + 1], bins)
+    return cuts
+
+
+def _equal_steps(values: np.ndarray, people: np.ndarray, bins: int) -> np.ndarray:
+    """The ends could be worked out from the cuts, so an end that few people have is rounded outwards."""
+    unit = 10.0 ** (math.floor(math.log10(values[-1] - values[0])) - 1)
+    low = math.floor(values[0] / unit) * unit if people[0] < LEAST_PEOPLE else values[0]
+    high = math.ceil(values[-1] / unit) * unit if people[-1] < LEAST_PEOPLE else values[-1]
+    return np.linspace(low, high, bins + 1)[1:-1]
 
 
 def blocks(weights: np.ndarray) -> np.ndarray:
@@ -31,11 +46,13 @@ def blocks(weights: np.ndarray) -> np.ndarray:
     return np.unique(before * MOST_PLACES // weights.sum(), return_inverse=True)[1]
 
 
-def _splits(sums: np.ndarray, weights: np.ndarray, bins: int, cost: Callable[..., np.ndarray]) -> list[int]:
-    """Split the blocks again and again where it saves most. `cost` takes runs' weights and their sums."""
+def _splits(
+    sums: np.ndarray, weights: np.ndarray, bins: int, share: float, cost: Callable[..., np.ndarray]
+) -> list[int]:
+    """Split the blocks again and again where it saves most, leaving at least a `share` on either side."""
     sums = np.vstack([np.zeros(sums.shape[1]), np.cumsum(sums, axis=0)])
     weights = np.append(0, np.cumsum(weights))
-    least = LEAST_SHARE * weights[-1]
+    least = share * weights[-1] * (1 - 1e-12)
 
     def cost_of(start: np.ndarray, stop: np.ndarray) -> np.ndarray:
         return cost(weights[stop] - weights[start], sums[stop] - sums[start]) / weights[-1]
@@ -54,33 +71,33 @@ def _splits(sums: np.ndarray, weights: np.ndarray, bins: int, cost: Callable[...
     return edges[1:-1].tolist()
 
 
-def by_entropy(values: np.ndarray, block: np.ndarray, classes: np.ndarray, bins: int) -> np.ndarray:
+def by_entropy(values: np.ndarray, block: np.ndarray, classes: np.ndarray, bins: int, share: float) -> np.ndarray:
     """The splits that say most about a target. `classes` has the weight of each of its classes in each block."""
 
     def entropy(weight: np.ndarray, sums: np.ndarray) -> np.ndarray:
         return -(sums * np.log(np.where(sums > 0, sums / weight[:, None], 1))).sum(axis=1)
 
     return (
-        values[np.searchsorted(block, _splits(classes, classes.sum(axis=1), bins, entropy))]
+        values[np.searchsorted(block, _splits(classes, classes.sum(axis=1), bins, share, entropy))]
         if classes.any()
         else values[:0]
     )
 
 
-def by_clustering(values: np.ndarray, weights: np.ndarray, bins: int) -> np.ndarray:
+def by_clustering(values: np.ndarray, weights: np.ndarray, bins: int, share: float) -> np.ndarray:
     """k-means, started from the splits that remove most variance."""
     block, middle, spread = blocks(weights), np.average(values, weights=weights), np.ptp(values)
     scaled = (values - middle) / spread
     moments = weights * scaled
     sums = np.bincount(block, moments)[:, None]
-    splits = _splits(sums, np.bincount(block, weights), bins, lambda weight, total: -(total[:, 0] ** 2) / weight)
+    splits = _splits(sums, np.bincount(block, weights), bins, share, lambda weight, total: -(total[:, 0] ** 2) / weight)
     starts = np.searchsorted(block, [0, *splits])
     cuts = scaled[starts[1:]]
     for _ in range(100):
         centres = np.add.reduceat(moments, starts) / np.add.reduceat(weights, starts)
         halfway = (centres[1:] + centres[:-1]) / 2
         moved = np.append(0, np.searchsorted(scaled, halfway))
-        if len(np.unique(moved)) < len(starts) or np.add.reduceat(weights, moved).min() < LEAST_SHARE * weights.sum():
+        if len(np.unique(moved)) < len(starts) or np.add.reduceat(weights, moved).min() < share * weights.sum():
             break
         settled, starts, cuts = (moved == starts).all(), moved, halfway
         if settled:
@@ -132,10 +149,13 @@ def readable(
         size = math.floor(math.log10(width))
         aim = float(values[place - 1] + values[place] + whole) / 2 if is_private(cut) else cut
         tries = _round_dates(aim, width) if dates else _round_numbers(cut, aim, digits - 1 - size, is_private(cut))
+        slack = below[-1] / 100
+        if dates and is_private(cut):  # it may be a birthday, so it may pass a neighbour or two
+            slack = max(slack, weights[max(place - 1, 0) : place + 1].sum())
         near = [
             number
             for number in tries
-            if abs(below[np.searchsorted(values, number)] - below[place]) <= below[-1] / 100
+            if abs(below[np.searchsorted(values, number)] - below[place]) <= slack
             and (not whole or number == round(number))
         ] or [cut]
         discreet = (

@@ -6,26 +6,35 @@ import numpy as np
 import pandas as pd
 
 from stulong.columns import MOST_CODES
+from stulong.preparing.tally import Tally, labels_of
 
 _WHO = (
     r"(?:person|patient|pat|pt|subject|subj|participant|respondent|resp|individual|indiv|student|pupil|child|employee|"
     r"customer|client|member|user)"
 )
-# The words of a name, as `words` gives them. These name a person whatever the column holds.
+# These match a name as `words` gives it. The first names a person whatever the column holds.
 _PERSONAL = re.compile(
-    rf"(?:{_WHO}|record|response|rand|usubj|unique) ?(?:id|no|nr|num|number|code|key|identifier)|id {_WHO}|"
+    rf"(?:{_WHO}|record|response|rand|usubj|unique) ?(?:id|identifier)|id {_WHO}|"
     rf"(?:{_WHO}|first|last|full|given|family|sur|fore|nick|your|recipient (?:first|last)) ?name|"
     r"seqn|mrn|ssn|nhs (?:no|number)|eid|e ?mail address|(?:tele)?phone (?:no|number)|ip address"
 )
-# These do if the column has many values.
-_OFTEN_PERSONAL = re.compile(rf"{_WHO}|(?:p|s|u|case|study)? ?id|id ?(?:no|nr|num|number|code)|names?|e ?mail")
+_OFTEN_PERSONAL = re.compile(
+    rf"(?:{_WHO}|record|id) ?(?:no|nr|num|number|code|key)?|(?:p|s|u|case|study) ?id|names?|e ?mail"
+)
 _KEY = re.compile(
-    r"(?:.* )?(?:id|uid|uuid|guid|ico|zip|zipcode|postcode|(?:zip|post|postal) code|phone|telephone)(?: \d+)?|id .*|"
+    r"(?:.* )?(?:id|uid|uuid|guid|ico|zip|zipcode|postcode|(?:zip|post|postal) code)(?: \d+)?|id .*|"
     r"(?:row |primary )?(?:key|index)|(?:hh|fam|house|school|hosp)id|"
     r"(?:invoice|receipt|transaction|order|account|serial) ?(?:no|nr|num|number)|invoice"
 )
+_CAPITAL_KEY = re.compile(r"[A-Z]+(?<!AC|BR|AL)(?<![AOPUV])ID")  # FAMID, and not ACID, LIPID or COVID
+_MEASURE = re.compile(r"(?:.* )?(?:age|year|month|week|day|time|height|weight|score)s?(?: .*)?")
+_PHONE = re.compile(r"(?:.* )?(?:phone|telephone|tel|mobile|cell|fax)(?: .*)?")
 _ROW_NAMES = re.compile(r"row ?names?|unnamed 0")
-_CONTACT = r"[^@\s]+@[^@\s]+\.\w+|\+\d[\d ()./-]{7,}\d|\(?\d{3}\)?[ .-]\d{2,3}[ .-]\d{4}|0\d{2,4}[ /-]\d{3,4} ?\d{3,4}"
+_CONTACT = re.compile(
+    r"[^@\s]+@[^@\s]+\.\w+|\+\d[\d ()./-]{7,}\d|\(?\d{3}\)?[ .-]\d{2,3}[ .-]\d{4}|0\d{2,4}[ /-]?\d{3,4} ?\d{4}"
+)
+_DIALLED = re.compile(r"[\d ()+./-]{7,}")
+_FULL_NAME = re.compile(r"[^\W\d_a-z][^\s\d]*(?: [^\W\d_a-z][^\s\d]*){1,3}")
 
 
 def words(name: object) -> str:
@@ -43,10 +52,7 @@ def is_row_names(name: object) -> bool:
 
 def is_named_as_key(name: object) -> bool:
     """Whether a name is that of an identifier, of people or of anything else."""
-    is_capital_id = bool(re.fullmatch(r"[A-Z]+ID", str(name))) and not re.search(
-        r"(AC|A|O|V|L|P|M|BR|B|U)ID$", str(name)
-    )
-    return is_capital_id or bool(_KEY.fullmatch(words(name)))
+    return bool(_CAPITAL_KEY.fullmatch(str(name)) or _KEY.fullmatch(words(name)))
 
 
 def are_whole(values: pd.Index) -> bool:
@@ -62,12 +68,10 @@ def could_be_keys(values: pd.Index) -> bool:
     return values.inferred_type == "string" or are_whole(values)
 
 
-def _are_contacts(values: pd.Index) -> bool:
-    """Whether a good part of the distinct values are e-mail addresses or phone numbers."""
-    if values.inferred_type != "string":
-        return False
-    some = values[:: 1 + len(values) // 200].tolist()
-    return sum(bool(re.fullmatch(_CONTACT, text.strip())) for text in some) > len(some) / 4
+def _share_like(pattern: re.Pattern[str], values: pd.Index) -> float:
+    """The share of distinct values that match a pattern."""
+    some = labels_of(values[:: 1 + len(values) // 200])
+    return sum(bool(pattern.fullmatch(text.strip())) for text in some) / max(len(some), 1)
 
 
 def names_people(name: object, values: pd.Index, least: int = MOST_CODES + 1) -> bool:
@@ -75,23 +79,36 @@ def names_people(name: object, values: pd.Index, least: int = MOST_CODES + 1) ->
 
     A name such as "id" or "patient" shows it only with `least` values or more.
     """
+    is_text = values.inferred_type == "string"
+    if is_text and _share_like(_CONTACT, values) > 0.25:
+        return True
     if len(values) < 3 or not could_be_keys(values):
-        return _are_contacts(values)
-    text = words(name)
-    if _PERSONAL.fullmatch(text) or _are_contacts(values):
-        return True
-    if len(values) < least or not _OFTEN_PERSONAL.fullmatch(text):
         return False
-    return text != "subject" or are_whole(values) or bool(values.str.contains(r"\d|^.{1,3}$").all())  # not "History"
-
-
-def is_identifier(name: object, values: pd.Index, records: float) -> bool:
-    """Whether a column of distinct `values` in so many `records` labels people or things, and measures nothing."""
-    if is_row_names(name) or names_people(name, values):
+    text = words(name)
+    if _PERSONAL.fullmatch(text) or (_PHONE.fullmatch(text) and _share_like(_DIALLED, values) > 0.8):
         return True
-    if len(values) <= MOST_CODES or not are_whole(values):
+    if not _OFTEN_PERSONAL.fullmatch(text):
+        return False
+    if text == "subject" and is_text and not values.str.contains(r"\d|^.{1,3}$").all():  # History, Art
+        return False
+    return len(values) >= least or (is_text and _share_like(_FULL_NAME, values) > 0.8 and len(values) > 4)
+
+
+def is_identifier(tally: Tally) -> bool:
+    """Whether a column labels people or things, and measures nothing."""
+    values = tally.values
+    is_unique = len(values) > 4 and tally.people.max() == 1
+    if is_row_names(tally.name) or names_people(tally.name, values, 5 if is_unique else MOST_CODES + 1):
+        return True
+    if len(values) <= MOST_CODES or tally.declared or not are_whole(values):
+        return False
+    if is_named_as_key(tally.name):
+        return True
+    if not is_unique or _MEASURE.fullmatch(words(tally.name)):
         return False
     low, high = float(values.min()), float(values.max())
-    in_sequence = high - low < (2 * len(values) if len(values) > 100 else len(values))
-    is_long = low >= 1e7 and len(str(int(low))) == len(str(int(high)))
-    return is_named_as_key(name) or (len(values) == records and (in_sequence or is_long))
+    if low >= 1e7 and len(str(int(low))) == len(str(int(high))):
+        return True
+    if len(values) > 100:
+        return high - low < 2 * len(values)
+    return high - low < len(values) and bool((np.diff(tally.codes[tally.codes >= 0]) >= 0).all())

@@ -1,7 +1,7 @@
 """A whole table made ready to mine, by a plan that can be read, changed and used again."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,12 @@ from stulong.errors import InputError, check_choice, listed, not_found
 from stulong.preparing import restating
 from stulong.preparing.baskets import refuse_baskets
 from stulong.preparing.binning import METHODS
-from stulong.preparing.deciding import Choice, Settings, chosen, decide, tick_box
+from stulong.preparing.deciding import Choice, Settings, chosen, decide
+from stulong.preparing.pooling import Rarity
 from stulong.preparing.roles import MEANINGS
-from stulong.preparing.steps import SET_ASIDE, Categories, Step, Ticks
+from stulong.preparing.steps import SET_ASIDE, Categories, Step
 from stulong.preparing.tally import Sample, Tally
-from stulong.preparing.ticks import is_tick
+from stulong.preparing.ticks import tick_boxes, with_distinct_names
 
 
 def _with_text_names(table: pd.DataFrame) -> pd.DataFrame:
@@ -45,41 +46,15 @@ class Preparation:
 
     def apply(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table of categoricals, with the same cut points and categories as the table that was planned on."""
-        table = _with_text_names(table)
+        raw, table = table, _with_text_names(table)
         used = {name: step for name, step in self.steps.items() if step.action != SET_ASIDE}
         if absent := [name for name in used if name not in table.columns]:
             raise InputError(f"The table has no column {listed(absent)}. Add it, or plan the preparation without it.")
         arrays = (array for name, step in used.items() for array in step.arrays(table[name]))
-        return pd.DataFrame(dict(zip(self.origins, arrays, strict=True)), table.index, copy=False)
-
-
-def _tick_boxes(tallies: dict[str, Tally], protected: Collection[str]) -> dict[str, Step]:
-    """Steps for the columns of one value and blanks that are tick-boxes."""
-    columns = [tally for tally in tallies.values() if len(tally.values)]
-    single = {place: tally for place, tally in enumerate(columns) if len(tally.values) == 1 and tally.has_blanks}
-    steps = {}
-    for place, tally in single.items():
-        neighbours = [single[near] for near in (place - 1, place + 1) if near in single]
-        beside = [other.labels[0] for other in neighbours if (other.codes != tally.codes).any()]
-        if is_tick(tally.name, tally.labels[0], beside):
-            steps[tally.name] = tick_box(tally, keep_name=tally.name in protected)
-    return steps
-
-
-def _with_distinct_names(steps: dict[str, Step]) -> dict[str, Step]:
-    """Rename any option whose name another column has."""
-    taken, renamed = set(steps), {}
-    for column, step in steps.items():
-        if isinstance(step, Ticks):
-            options = []
-            for option in step.options:
-                name = option.name
-                while name in taken and name != column:
-                    name += " (option)"
-                taken.add(name)
-                options.append(replace(option, name=name))
-            renamed[column] = replace(step, options=tuple(options))
-    return steps | renamed
+        prepared = pd.DataFrame(dict(zip(self.origins, arrays, strict=True)), table.index, copy=False)
+        if "source" in raw.attrs:  # synthetic rows still say so
+            prepared.attrs["source"] = raw.attrs["source"]
+        return prepared
 
 
 def _classes(tally: Tally, step: Step) -> np.ndarray:
@@ -118,18 +93,19 @@ def plan_preparation(
     target = None if target is None else str(target)
     unmerged = {*as_list(target), *as_list(protect)}
     protected = {*overrides, *keep, *unmerged}
-    for name in sorted({*protected, *design.columns} - set(table.columns)):
-        raise not_found("column", name, table.columns)
+    if unknown := {*protected, *design.columns} - set(table.columns):
+        raise not_found("column", min(unknown), table.columns)
     roles = {name: Step(role, f"{MEANINGS[role]}; never mined") for role, name in design.roles.items()}
     analysed = design.analysed(table)
     sample = Sample.of(table, design, analysed)
     partial = not analysed.all()
     tallies = {name: Tally.of(column[analysed] if partial else column, sample) for name, column in table.items()}
     free = {name: tally for name, tally in tallies.items() if name not in roles}
-    boxes = _tick_boxes(free, protected)
+    boxes = tick_boxes(free, protected)
 
     def step_for(name: str, how: str, classes: np.ndarray | None) -> Step:
-        settings = Settings(how, bins, classes, 0 if name in unmerged else min_share, keep.get(name, ()), partial)
+        rarity = Rarity(0 if name in unmerged else min_share, keep.get(name, ()))
+        settings = Settings(how, bins, classes, rarity, partial)
         if name in overrides:
             return chosen(free[name], overrides[name], settings)
         return boxes.get(name) or decide(free[name], settings)
@@ -147,7 +123,7 @@ def plan_preparation(
     steps |= restating.close_dates(free, steps, protected)
     if drop_restated:
         steps |= restating.twins(free, steps, protected)
-    return Preparation(_with_distinct_names(steps))
+    return Preparation(with_distinct_names(steps))
 
 
 def prepare(

@@ -1,93 +1,67 @@
-"""Tables whose rows are not one for each person: people with several rows, and rows that count several people."""
+"""People who have several rows."""
 
-import math
 import re
 
 import numpy as np
 import pandas as pd
 
-from stulong.columns import MOST_CODES, categories
 from stulong.limits import LEAST_PEOPLE
-from stulong.preparing.identifiers import are_whole, could_be_keys, is_named_as_key, is_row_names, names_people, words
+from stulong.preparing.identifiers import could_be_keys, is_named_as_key, is_row_names, names_people, words
+from stulong.preparing.tally import distinct
 
-_COUNT = re.compile(r"freq|frequency|counts?|n|(?:cell|row) count|(?:n|num|number)(?: of)? (?:people|persons|records)")
-_TRAIT = re.compile(r"sex|gender|female|male|dob|(?:date|year) of birth|birth ?(?:date|year)")
 LEAST_KEYS = 20  # with fewer values, a column's content cannot show that they are people
-MOST_COMPARED = 40  # columns that are tried as keys, and against each key
+MOST_ROWS_EACH = 100
+MOST_COMPARED = 40  # the first columns, which are tried as keys and as evidence beside those with a telling name
+_TRAIT = re.compile(r"sex|gender|female|male|age|race|dob|(?:date|year) of birth|birth ?(?:date|year)")
+_OCCASION = re.compile(r"(?:.* )?(?:visit|wave|period|session|occasion|event|time|timepoint|week|year)(?: name|no)?")
+_NO_KEY = re.compile(r".*(?:date|time|(?:first|last|sur|given) ?name).*|(?:.* )?(?:age|year|month|week|day)s?")
 
 
-def _is_cross_table(cells: pd.DataFrame, counts: pd.Series) -> bool:
-    """Whether each row is a cell of its own, in a cross-classification that is well filled or was tabulated."""
-    if cells.empty or cells.duplicated().any():
+def _is_trait(key: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether a column differs between keys and never within one, and is no mere recoding. Rows are sorted by key."""
+    known = (key >= 0) & (codes >= 0)
+    same, changes = np.diff(key[known]) == 0, np.diff(codes[known]) != 0
+    within, between = changes[same], changes[~same]
+    if min(len(within), len(between)) < LEAST_KEYS / 2 or within.mean() > between.mean() / 50:
         return False
-    levels = cells.nunique(dropna=False)
-    if len(levels) > 1 and (levels == len(cells)).any():
-        return False
-    if len(cells) >= math.prod(levels.tolist()) / 2:
-        return True
-    numeric = cells.columns.isin(cells.select_dtypes("number").columns)
-    measured = (levels[numeric] > MOST_CODES).sum()
-    name = words(counts.name)
-    if name == "freq":
-        return measured <= 1
-    runs = [(np.diff(pd.factorize(cells.iloc[:, end])[0]) != 0).sum() + 1 == levels.iloc[end] for end in (0, -1)]
-    is_sorted = any(runs) or counts.is_monotonic_decreasing
-    return name != "frequency" and not measured and is_sorted and counts[counts > 0].mode().min() == 1
+    return between.sum() >= max(LEAST_PEOPLE, len(pd.unique(codes[known])))  # an age group changes only once a group
 
 
-def count_column(table: pd.DataFrame) -> str | None:
-    """The column that plainly says how many records each row stands for, if there is one."""
-    named = [name for name in table.columns if _COUNT.fullmatch(words(name))]
-    if len(named) != 1:
-        return None
-    counts = table[named[0]]
-    if counts.hasnans or not are_whole(pd.Index(counts)) or counts.min() < 0 or counts.max() < 2:
-        return None
-    others = [name for name in table.columns if name != named[0] and not is_row_names(name)]
-    cells = pd.DataFrame({name: categories(table[name])[0] for name in others}).astype("category")
-    numeric = {name: int for name in others if pd.api.types.is_any_real_numeric_dtype(table[name])}
-    is_row_number = len(counts) > 2 and (counts.diff().iloc[1:] == 1).all()
-    return named[0] if not is_row_number and _is_cross_table(cells.astype(numeric), counts) else None
-
-
-def _traits(key: np.ndarray, others: dict[str, np.ndarray]) -> list[str]:
-    """The columns that differ between the key's values and never within one, and are no mere recoding of it."""
-    rows = np.flatnonzero(key >= 0)
-    rows = rows[np.argsort(key[rows], kind="stable")]
-    same = np.diff(key[rows]) == 0
-    found = []
-    for name, codes in others.items():
-        ordered = codes[rows]
-        known = (ordered[1:] >= 0) & (ordered[:-1] >= 0)
-        changes = np.diff(ordered) != 0
-        within, between = changes[known & same], changes[known & ~same]
-        if min(len(within), len(between)) < LEAST_KEYS / 2 or between.sum() < LEAST_PEOPLE:
-            continue
-        is_recoding = between.sum() < len(np.unique(ordered))  # as an age group is of an age
-        if within.mean() <= between.mean() / 50 and not is_recoding:
-            found.append(name)
-    return found
+def _content_shows_people(key: np.ndarray, sizes: np.ndarray, others: dict[str, np.ndarray], is_named: bool) -> bool:
+    """Weigh the signs that a column's values are people: each alone is common among other columns."""
+    is_balanced = np.bincount(sizes)[2:].max() >= len(sizes) / 2
+    is_panel = sizes.mean() >= 2 and any(
+        len(pd.unique(key.astype(np.int64) * (len(key) + 1) + codes)) == len(key) > 2 * len(pd.unique(codes))
+        for name, codes in others.items()
+        if _OCCASION.fullmatch(words(name))
+    )
+    rows = np.argsort(key, kind="stable")[:20_000]
+    traits = [name for name, codes in others.items() if _is_trait(key[rows], codes[rows])]
+    is_personal = any(_TRAIT.fullmatch(words(trait)) for trait in traits)
+    signs = [is_named, is_balanced, is_personal, is_panel, is_panel]
+    return sum(signs) + min(len(traits), 2) >= 3
 
 
 def person_column(table: pd.DataFrame) -> str | None:
     """The column that identifies people who have several rows, by its name or by its content, if there is one."""
     named = [name for name in table.columns if is_named_as_key(name) or names_people(name, pd.RangeIndex(100))]
-    names = [name for name in dict.fromkeys([*named, *table.columns[:MOST_COMPARED]]) if not is_row_names(name)]
-    columns = {name: categories(table[name]) for name in names[: 2 * MOST_COMPARED]}
-    found = {}
+    names = dict.fromkeys([*named[:MOST_COMPARED], *table.columns[:MOST_COMPARED]])
+    columns = {name: distinct(table[name]) for name in names if not is_row_names(name)}
+    ranks = {}
     for name, (key, values) in columns.items():
         sizes = np.bincount(key[key >= 0])
         values, sizes = values[np.flatnonzero(sizes)], sizes[sizes > 0]
-        if len(sizes) < LEAST_PEOPLE or sizes[sizes > 1].sum() < len(table) / 20 or not could_be_keys(values):
+        repeated = sizes[sizes > 1].sum() / len(table)
+        if len(sizes) < LEAST_PEOPLE or repeated < 0.05 or _NO_KEY.fullmatch(words(name)) or not could_be_keys(values):
             continue
-        is_even = sizes.max() <= 3 * np.median(sizes)
         is_complete = sizes.sum() == len(table)
-        is_label = re.search(r"name", words(name))  # two people may share one
-        if names_people(name, values, LEAST_PEOPLE) and not is_label and (is_even or len(sizes) >= LEAST_KEYS):
-            found[name] = (True, is_complete, len(sizes))
-        elif len(sizes) >= LEAST_KEYS and (is_complete or name in named) and sizes.mean() <= 50:
-            traits = _traits(key, {other: codes for other, (codes, _) in columns.items() if other != name})
-            is_personal = any(_TRAIT.fullmatch(words(trait)) for trait in traits)
-            if len(traits) + is_personal + is_even + (name in named) >= 3:
-                found[name] = (False, is_complete, len(sizes))
-    return max(found, key=lambda name: found[name], default=None)
+        # Two people may share a name, and a few uneven groups are places in a household.
+        is_name = "name" in words(name)
+        if names_people(name, values, LEAST_KEYS if is_name else LEAST_PEOPLE) and (repeated > 0.5 or not is_name):
+            if len(sizes) >= LEAST_KEYS or sizes.max() <= 3 * np.median(sizes):
+                ranks[name] = (True, is_complete, len(sizes))
+        elif len(sizes) >= LEAST_KEYS and sizes.mean() <= MOST_ROWS_EACH and (name in named or repeated > 0.5):
+            others = {other: codes for other, (codes, _) in columns.items() if other != name}
+            if is_complete and _content_shows_people(key, sizes, others, name in named):
+                ranks[name] = (False, is_complete, len(sizes))
+    return max(ranks, key=lambda name: ranks[name], default=None)

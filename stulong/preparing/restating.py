@@ -18,15 +18,15 @@ Tallies = Mapping[str, Tally]
 
 def _fingerprint(tally: Tally) -> bytes:
     """The same for columns whose values match one to one."""
-    codes = pd.factorize(tally.codes)[0]  # numbered as they first appear
-    return hashlib.sha256(codes.astype(np.min_scalar_type(len(tally.values)))).digest()
+    codes = np.where(tally.codes < 0, -1, pd.factorize(tally.codes)[0])  # numbered as they first appear
+    return hashlib.sha256(codes.astype(np.min_scalar_type(-len(tally.values) - 2))).digest()
 
 
 def twins(tallies: Tallies, steps: Mapping[str, Step], protected: Collection[str]) -> dict[str, Step]:
     """Columns whose values match another's one to one. What stays is protected, or has words, or comes first."""
     first: dict[bytes, str] = {}
     found = {}
-    for name in sorted(tallies, key=lambda name: (name not in protected, tallies[name].values.dtype.kind in "iufb")):
+    for name in sorted(tallies, key=lambda name: (name not in protected, tallies[name].is_numeric)):
         tally = tallies[name]
         if steps[name].action != SET_ASIDE and len(tally.values) <= tally.sample.records / 5:
             twin = first.setdefault(_fingerprint(tally), name)

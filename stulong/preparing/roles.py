@@ -7,8 +7,9 @@ import pandas as pd
 from stulong.columns import MOST_CODES, check_table
 from stulong.design import Design
 from stulong.errors import InputError, check_choice, listed
+from stulong.preparing.counted import count_column
 from stulong.preparing.identifiers import words
-from stulong.preparing.repeats import count_column, person_column
+from stulong.preparing.repeats import person_column
 
 __all__ = ["MEANINGS", "count_column", "design_like", "recognise_design"]
 
@@ -142,7 +143,7 @@ def recognise_design(
         roles[role] = name, f"{evidence}; {_without(role)}"
     design = Design(**{role: name for role, (name, _) in roles.items()})
     rows = [(name, role, detail) for role, (name, detail) in roles.items()]
-    if design.strata is not None and design.weight is None and "weight" not in said:
+    if any(_survey_columns(table).values()) and design.weight is None and "weight" not in said:
         hint = "if it is a sampling weight, name it with weight= (--weight)"
         rows += [(name, "not used as a weight", hint) for name in table if re.fullmatch(_WEIGHT, _squeezed(name))]
     return design, pd.DataFrame(rows, columns=["column", "decision", "detail"])

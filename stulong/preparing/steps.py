@@ -8,7 +8,6 @@ import pandas as pd
 
 from stulong.preparing.binning import Bins
 from stulong.preparing.tally import distinct, labels_of
-from stulong.preparing.ticks import NO_YES, Option, options_in
 
 SET_ASIDE = "set aside"
 
@@ -18,17 +17,17 @@ def _dtype(names: tuple[str, ...], ordered: bool) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(pd.Index(names, dtype="str"), ordered)
 
 
-def _spread(
-    places: list[int] | np.ndarray, codes: np.ndarray, dtype: pd.CategoricalDtype, blank: int
+def spread(
+    places: np.ndarray, codes: np.ndarray, names: tuple[str, ...], ordered: bool = False, blank: int = -1
 ) -> pd.Categorical:
-    """Each distinct value's category, back on the rows."""
-    places = np.append(places, blank).astype(np.min_scalar_type(-len(dtype.categories) - 2))
-    return pd.Categorical.from_codes(places.take(codes), dtype=dtype, validate=False)
+    """Each distinct value's place among the `names`, back on the rows."""
+    places = np.append(places, blank).astype(np.min_scalar_type(-len(names) - 2))
+    return pd.Categorical.from_codes(places.take(codes), dtype=_dtype(names, ordered), validate=False)
 
 
 @dataclass(frozen=True)
 class Step:
-    """A decision and its reason. This one makes no attribute."""
+    """A decision and its reason. A plain step sets its column aside, or passes it through."""
 
     action: str
     reason: str
@@ -38,7 +37,7 @@ class Step:
         return [] if self.action == SET_ASIDE else [name]
 
     def arrays(self, column: pd.Series) -> list[pd.api.extensions.ExtensionArray]:
-        """Their values. A column of the design passes through as it is."""
+        """Their values."""
         return [] if self.action == SET_ASIDE else [column.array.copy()]
 
 
@@ -62,25 +61,8 @@ class Categories(Step):
             names += [texts[place] for place in np.unique(codes[codes >= 0])]
         known = {name: place for place, name in enumerate(dict.fromkeys(names))}
         places[unplaced] = [known.get(text, known[self.rest] if self.rest else -1) for text in texts]
-        return [_spread(places, codes, _dtype(tuple(known), self.ordered), -1)]
+        return [spread(places, codes, tuple(known), self.ordered)]
 
     def apply(self, column: pd.Series) -> pd.Series:
         """The column as a categorical of text."""
         return pd.Series(self.arrays(column)[0], column.index, name=column.name)
-
-
-@dataclass(frozen=True)
-class Ticks(Step):
-    """A yes or no for each option. With no `separator` the column is one tick-box, and a blank is a no."""
-
-    options: tuple[Option, ...] = ()
-    separator: str | None = None
-
-    def names(self, name: str) -> list[str]:
-        return [option.name for option in self.options]
-
-    def arrays(self, column: pd.Series) -> list[pd.api.extensions.ExtensionArray]:
-        codes, values = distinct(column)
-        cells = [options_in(text, self.separator) for text in labels_of(values)]
-        blank = 0 if self.separator is None else -1
-        return [_spread(option.ticked(cells), codes, _dtype(NO_YES, False), blank) for option in self.options]

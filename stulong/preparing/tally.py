@@ -101,6 +101,10 @@ class Tally:
         return labels_of(self.values)
 
     @property
+    def is_numeric(self) -> bool:
+        return self.values.dtype.kind in "iufb"
+
+    @property
     def is_text(self) -> bool:
         return self.values.inferred_type == "string"
 

@@ -82,7 +82,7 @@ def _equal(name: str, values: pd.Index, text: str) -> np.ndarray:
 
 def _numbers(values: pd.Index) -> tuple[np.ndarray, bool]:
     """As `as_numbers`, but a 32-bit 0.1 is the 0.1 that a user types."""
-    return as_numbers(pd.Series(values.astype(str).astype(float) if values.dtype == "float32" else values))
+    return as_numbers(pd.Series(values.to_numpy().astype(str).astype(float) if values.dtype == "float32" else values))
 
 
 def _compared(column: pd.Series, values: pd.Index, sign: str, text: str) -> np.ndarray:
