@@ -19,7 +19,7 @@ Tallies = Mapping[str, Tally]
 def _fingerprint(tally: Tally) -> bytes:
     """The same for columns whose values match one to one."""
     codes = np.where(tally.codes < 0, -1, pd.factorize(tally.codes)[0])  # numbered as they first appear
-    return hashlib.sha256(codes.astype(np.min_scalar_type(-len(tally.values) - 2))).digest()
+    return hashlib.sha256(codes.astype(np.min_scalar_type(-len(tally.values) - 2)).data).digest()
 
 
 def twins(tallies: Tallies, steps: Mapping[str, Step], protected: Collection[str]) -> dict[str, Step]:
