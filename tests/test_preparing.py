@@ -208,6 +208,12 @@ def test_rare_values_join_neither_a_real_other_nor_take_a_wanted_value():
     assert counts(target="job") == counts(protect="job") == everything
 
 
+def test_mixed_cells_are_binned_and_times_of_day_stop_nothing():
+    times = pd.date_range("2024-01-01", periods=50, freq="7min").time
+    table = pd.DataFrame({"dose": [*np.arange(44) + 0.5, *["refused"] * 6], "at": times})
+    assert prepare(table).value_counts(sort=False).sort_index().tolist() == [11, 11, 11, 11, 6]
+
+
 def test_a_missing_value_restates_no_answer():
     table = pd.DataFrame({"a": ["x", "y", None] * 20, "b": [1, 2, 3] * 20})
     assert list(prepare(table, drop_restated=True)) == ["a", "b"]

@@ -181,6 +181,17 @@ def test_body_weight_is_no_sampling_weight(nhanes):
     assert "--weight" in decisions.set_index("column")["detail"]["Weight"]
 
 
+def test_a_plain_weight_is_used_where_no_body_could_have_it(nhanes):
+    units, sampling = nhanes[["SDMVPSU", "SDMVSTRA"]], nhanes["WTINT2YR"]
+    for table in (
+        units.assign(weight=sampling),
+        units.assign(weight=units["SDMVSTRA"] + 70),
+        pd.DataFrame({"weight": sampling / sampling.mean()}),
+    ):
+        assert recognise_design(table)[0].weight == "weight"
+    assert recognise_design(pd.DataFrame({"weight": sampling}))[0] == Design()
+
+
 def test_a_recognised_column_that_cannot_serve_says_how_to_go_on(nhanes):
     with pytest.raises(InputError, match=r"'pweight' is missing in 40.*--weight none"):
         recognise_design(nhanes[["Weight"]].assign(pweight=[2, None] * 40))

@@ -93,6 +93,8 @@ def test_baskets_are_named_and_there_is_a_way_on():
     [
         (["Under $5,000", "$5,000 to $9,999", "$10,000 to $24,999", "$25,000 or more"], ["Don't know", "Refused"]),
         (["0-4999", "5000-9999", "10000-14999", "more 99999"], []),
+        (["0_hrs", "0_to_1_hr", "2_hr", "More_4_hr"], []),
+        (["9.5_18.5", "18.5_to_24.9", "30.0_plus"], []),
         (["under 18", "18-24", "25-34", "65+"], ["Prefer not to say"]),
         (["500-999 €", "1.000-1.999 €", "2.000-2.999 €"], []),
         (["None", "Less than 6 months", "6-11 months", "1-2 years"], []),

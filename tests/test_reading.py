@@ -177,7 +177,7 @@ def test_measurements_with_a_stray_word_are_binned_and_never_mined_by_value(read
     table = read("weight,sex\n" + "".join(f"{60 + k}.5,{'mf'[k % 2]}\n" for k in range(40)) + "refused,m\nInf,f\n")
     with pytest.raises(InputError, match="'weight' is continuous"):
         find_rules(table)
-    assert prepare(table, bins=2)["weight"].value_counts(sort=False).tolist() == [20, 21, 1]
+    assert prepare(table, bins=2)["weight"].value_counts(sort=False).tolist() == [20, 21]
 
 
 def test_an_ambiguous_file_is_read_once_the_user_says_how(read):

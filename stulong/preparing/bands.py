@@ -52,7 +52,8 @@ def band(label: str, dots_group: bool = False) -> Band | None:
     >>> band("$10,000 to $19,999").high, band("65+").low, band("Type 2")
     (19999.0, 65.0, None)
     """
-    parts = _BAND.fullmatch(label.strip()) if len(label) < 80 else None
+    spaced = re.sub(r"(?<=\d)_(?=\d)", "-", label).replace("_", " ").strip()  # as in 12_18 and 30_plus
+    parts = _BAND.fullmatch(spaced) if len(label) < 80 else None
     if parts is None:
         return None
     start, end = parts["low"].strip(), (parts["high"] or parts["low"]).strip()

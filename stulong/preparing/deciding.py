@@ -11,7 +11,7 @@ import pandas as pd
 from stulong.columns import MOST_CODES, are_measurements, is_continuous, label
 from stulong.errors import InputError
 from stulong.limits import LEAST_PEOPLE
-from stulong.preparing.binning import METHODS, bins_for
+from stulong.preparing.binning import METHODS, as_numbers, bins_for
 from stulong.preparing.identifiers import is_identifier
 from stulong.preparing.order import arranged, ordered_run
 from stulong.preparing.pooling import Rarity, pool
@@ -75,7 +75,10 @@ def _as_categories(tally: Tally, settings: Settings) -> Step:
 def _is_measurement(tally: Tally) -> bool:
     if len(tally.values) <= MOST_CODES // 2:
         return False
-    return are_measurements(tally.values) if tally.declared or tally.is_text else is_continuous(pd.Series(tally.values))
+    values = pd.Series(tally.values)
+    if not tally.declared and not tally.is_text and is_continuous(values):
+        return not np.isnan(as_numbers(values[:1])[0][0])  # a time of day is no number
+    return are_measurements(tally.values)
 
 
 def _is_free_text(tally: Tally, rarity: Rarity) -> bool:

@@ -47,7 +47,15 @@ def _squeezed(name: object) -> str:
 
 def _is_scaled_weight(column: pd.Series) -> bool:
     """Whether positive numbers average 1, as rescaled sampling weights do and body weights do not."""
-    return column.dtype.kind == "f" and column.min() > 0 and column.std() > 0.05 and abs(column.mean() - 1) < 0.005
+    column = column.astype(float)
+    return 0 < column.min() < 1 and column.std() > 0.05 and abs(column.mean() - 1) < 0.005
+
+
+def _is_no_body_weight(table: pd.DataFrame, name: str, strata: list[str]) -> bool:
+    """Whether a survey's column called weight varies more than bodies do, or is fixed within each stratum."""
+    column = table[name].astype(float)
+    is_fixed = any(column.groupby(table[stratum]).nunique().max() == 1 < column.nunique() for stratum in strata)
+    return is_fixed or column.std() > 0.7 * column.mean() > 0
 
 
 def _survey_columns(table: pd.DataFrame, is_survey: bool = False) -> dict[str, list[str]]:
@@ -57,10 +65,13 @@ def _survey_columns(table: pd.DataFrame, is_survey: bool = False) -> dict[str, l
         {role: [name for name in names if re.fullmatch(pair[side], names[name])] for role, pair in _NAMES.items()}
         for side in (0, 1)
     )
-    sure["weight"] += [name for name in names if re.fullmatch(_WEIGHT, names[name]) and _is_scaled_weight(table[name])]
+    plain = [name for name in names if re.fullmatch(_WEIGHT, names[name]) and table[name].dtype.kind in "iuf"]
+    sure["weight"] += [name for name in plain if _is_scaled_weight(table[name])]
     is_survey = is_survey or any(sure.values()) or sum(map(bool, likely.values())) > 1 or "fpc" in names.values()
     found = {role: sure[role] or (likely[role] if is_survey else []) for role in _NAMES}
     found["weight"] = [name for name in found["weight"] if pd.api.types.is_any_real_numeric_dtype(table[name])]
+    if is_survey and not found["weight"]:
+        found["weight"] = [name for name in plain if _is_no_body_weight(table, name, found["strata"])]
     found["cluster"] = found["cluster"] or [name for name in likely["cluster"] if table[name].nunique() > MOST_CODES]
     return found
 
