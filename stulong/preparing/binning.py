@@ -15,6 +15,7 @@ from stulong.limits import LEAST_PEOPLE
 from stulong.preparing import cutting
 from stulong.preparing.bands import band
 from stulong.preparing.codes import piled_codes
+from stulong.preparing.rounding import Rounding
 from stulong.preparing.tally import Tally, distinct
 
 METHODS = {"frequency": "equal frequency", "width": "equal width", "cluster": "clustering", "entropy": "entropy"}
@@ -186,9 +187,9 @@ def bins_for(tally: Tally, method: str | Sequence[Any], bins: int, target: np.nd
         cuts = cutting.by_clustering(values, weights, bins, share)
     else:
         cuts = cutting.by_frequency(values, weights, bins)
-    private = measured.people < LEAST_PEOPLE
-    rounded = cutting.readable(cuts, values, weights, private, whole, dates, digits=4 if method == "width" else 2)
-    return _without_small(Bins(tuple(rounded), whole, dates, codes), tally, edges, floor, keep_empty=method == "width")
+    rounding = Rounding(values, weights, measured.people < LEAST_PEOPLE, whole, dates)
+    rounded = rounding.readable(cuts, digits=4 if method == "width" else 2)
+    return _without_small(Bins(rounded, whole, dates, codes), tally, edges, floor, keep_empty=method == "width")
 
 
 def fit_bins(

@@ -1,15 +1,13 @@
 """Where to cut. Each method takes rising distinct values and their weights, and gives values that start an interval."""
 
 import math
-from collections.abc import Callable, Iterator
-from itertools import pairwise
+from collections.abc import Callable
 
 import numpy as np
 
 from stulong.limits import LEAST_PEOPLE
 
 MOST_PLACES = 2000  # entropy and clustering try this many quantiles of a longer column
-_SECONDS = 86400
 
 
 def by_frequency(values: np.ndarray, weights: np.ndarray, bins: int) -> np.ndarray:
@@ -103,66 +101,3 @@ def by_clustering(values: np.ndarray, weights: np.ndarray, bins: int, share: flo
         if settled:
             break
     return cuts * spread + middle
-
-
-def _round_dates(day: float, width: float) -> Iterator[float]:
-    """Moments near a day that suit an interval of `width` days, the roundest first."""
-    for unit, least_width in (("Y", 1500), ("M", 120), ("D", 2), ("h", 0.1), ("m", 0.002), ("s", 0)):
-        if width >= least_width:
-            start = np.datetime64(round(day * _SECONDS), "s").astype(f"M8[{unit}]")
-            moments = (start + np.arange(-3, 5)).astype("M8[s]").astype(np.int64) / _SECONDS
-            yield from sorted(moments.tolist(), key=lambda moment: abs(moment - day))
-
-
-def _round_numbers(cut: float, aim: float, places: int, private: bool) -> Iterator[float]:
-    """A cut at the usual number of places. Then, for a person's own value, a rounder one; then ever finer ones."""
-    yield round(cut, places)
-    if private:
-        yield round(aim, places - 1)
-    yield from (round(aim, finer) for finer in range(places, places + 12))
-
-
-def readable(
-    cuts: np.ndarray,
-    values: np.ndarray,
-    weights: np.ndarray,
-    private: np.ndarray,
-    whole: bool,
-    dates: bool,
-    digits: int,
-) -> list[float]:
-    """Round each cut to a few digits of the narrower interval beside it, unless that moves over 1% of the weight.
-
-    Where there is a choice, a label shows none of the `private` values, which few people have.
-    """
-    cuts = np.unique(np.ceil(cuts - 1e-9) if whole else cuts)
-    cuts = cuts[(cuts > values[0]) & (cuts <= values[-1])]
-    below = np.append(0, np.cumsum(weights))
-    rounded = set()
-
-    def is_private(number: float) -> bool:
-        place = min(int(np.searchsorted(values, number)), len(values) - 1)
-        return bool(values[place] == number and private[place])
-
-    for cut, gaps in zip(cuts.tolist(), pairwise(np.diff([values[0], *cuts, values[-1]])), strict=True):
-        width, place = min(gaps) or gaps[0], np.searchsorted(values, cut)
-        size = math.floor(math.log10(width))
-        aim = float(values[place - 1] + values[place] + whole) / 2 if is_private(cut) else cut
-        tries = _round_dates(aim, width) if dates else _round_numbers(cut, aim, digits - 1 - size, is_private(cut))
-        slack = below[-1] / 100
-        if dates and is_private(cut):  # it may be a birthday, so it may pass a neighbour or two
-            slack = max(slack, weights[max(place - 1, 0) : place + 1].sum())
-        near = [
-            number
-            for number in tries
-            if abs(below[np.searchsorted(values, number)] - below[place]) <= slack
-            and (not whole or number == round(number))
-        ] or [cut]
-        discreet = (
-            number
-            for number in near
-            if not (is_private(number) or (whole and dates and is_private(number - 1)))
-            or (not dates and number == round(number, -size))  # a round number says nothing about anyone
-        )
-        rounded.add(float(next(discreet, near[0])))
-    return sorted(rounded)

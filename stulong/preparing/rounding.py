@@ -1,0 +1,81 @@
+"""Cuts that are easy to read, and give away no one's value."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+_SECONDS = 86400
+
+
+def _round_dates(day: float, width: float) -> Iterator[float]:
+    """Moments near a day that suit an interval of `width` days, the roundest first."""
+    for unit, least_width in (("Y", 1500), ("M", 120), ("D", 2), ("h", 0.1), ("m", 0.002), ("s", 0)):
+        if width >= least_width:
+            start = np.datetime64(round(day * _SECONDS), "s").astype(f"M8[{unit}]")
+            moments = (start + np.arange(-3, 5)).astype("M8[s]").astype(np.int64) / _SECONDS
+            yield from sorted(moments.tolist(), key=lambda moment: abs(moment - day))
+
+
+def _round_numbers(cut: float, aim: float, places: int, private: bool) -> Iterator[float]:
+    """A cut at the usual number of places, and then ever finer. In between come others near a person's own value."""
+    yield round(cut, places)
+    if private:
+        yield round(aim, places - 1)
+        yield from (round(cut + steps * 10.0**-places, places) for steps in (-1, 1, -2, 2))
+    yield from (round(aim, finer) for finer in range(places, places + 12))
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """Makes cuts readable. Where there is a choice, none is taken from a `private` value, which few people have."""
+
+    values: np.ndarray
+    weights: np.ndarray
+    private: np.ndarray
+    whole: bool
+    dates: bool
+
+    @cached_property
+    def _below(self) -> np.ndarray:
+        return np.append(0, np.cumsum(self.weights))
+
+    def _is_private(self, number: float) -> bool:
+        place = min(int(np.searchsorted(self.values, number)), len(self.values) - 1)
+        return bool(self.values[place] == number and self.private[place])
+
+    def _near(self, tries: Iterator[float], place: int, slack: float) -> list[float]:
+        """The tries that move no more than `slack` of the weight across the cut."""
+        numbers = np.array([number for number in tries if not self.whole or number == round(number)])
+        moved = np.abs(self._below[np.searchsorted(self.values, numbers)] - self._below[place])
+        return numbers[moved <= slack].tolist()
+
+    def _one(self, cut: float, width: float, digits: int) -> float:
+        place, private = int(np.searchsorted(self.values, cut)), self._is_private(cut)
+        aim = float(self.values[place - 1] + self.values[place] + self.whole) / 2 if private else cut
+        slack = self._below[-1] / 100
+        if self.dates:
+            if private:  # it may be a birthday, so it may pass a neighbour or two
+                slack = max(slack, self.weights[place - 1 : place + 1].sum())
+            near = self._near(_round_dates(aim, width), place, slack)
+            shown = (0, 1) if self.whole else (0,)  # the label before a cut ends on the day before
+            discreet = [day for day in near if not any(self._is_private(day - back) for back in shown)]
+        else:
+            size = math.floor(math.log10(width))
+            near = self._near(_round_numbers(cut, aim, digits - 1 - size, private), place, slack)
+            is_telling = private and cut != round(cut, -size)  # a round number says nothing about anyone
+            if not is_telling or (near and near[0] not in self.values[place - 1 : place + 1]):
+                return [*near, cut][0]
+            discreet = [number for number in near if not self._is_private(number)]
+        return [*discreet, *near, cut][0]
+
+    def readable(self, cuts: np.ndarray, digits: int) -> tuple[float, ...]:
+        """Round each cut to a few digits of the narrower interval beside it, if that moves at most 1% of the weight."""
+        low, high = self.values[[0, -1]]
+        cuts = np.unique(np.ceil(cuts - 1e-9) if self.whole else cuts)
+        cuts = cuts[(cuts > low) & (cuts <= high)]
+        widths = [min(gaps) or gaps[0] for gaps in pairwise(np.diff([low, *cuts, high]))]
+        return tuple(sorted({self._one(cut, width, digits) for cut, width in zip(cuts.tolist(), widths, strict=True)}))
