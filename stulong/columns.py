@@ -45,12 +45,12 @@ def are_measurements(values: pd.Index) -> bool:
     return bool(numeric.sum() > MOST_CODES and numeric.mean() > 0.5)
 
 
-def _is_arrow_dictionary(dtype: object) -> bool:
+def is_arrow_dictionary(dtype: object) -> bool:
     return isinstance(dtype, pd.ArrowDtype) and pa.types.is_dictionary(dtype.pyarrow_dtype)
 
 
 def _is_discrete(dtype: object) -> bool:
-    return isinstance(dtype, pd.CategoricalDtype) or _is_arrow_dictionary(dtype) or types.is_bool_dtype(dtype)
+    return isinstance(dtype, pd.CategoricalDtype) or is_arrow_dictionary(dtype) or types.is_bool_dtype(dtype)
 
 
 def _widely_supported(column: pd.Series) -> pd.Series:
@@ -104,7 +104,7 @@ def categories(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """Each row's category number, or -1 where it is missing, and the categories in their order."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.array.codes, column.dtype.categories
-    if _is_arrow_dictionary(column.dtype):
+    if is_arrow_dictionary(column.dtype):
         parts = pa.table([column], ["values"])[0]
         declared = pa.chunked_array([part.dictionary for part in parts.chunks], parts.type.value_type)
         names = declared.unique().drop_null()

@@ -22,6 +22,9 @@ def _pattern(mark: str, group: str) -> str:
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+# Accountants write (12.50) or 12.50- for a negative amount. (1) and 50- could be an option and a band.
+_AMOUNT = rf"{_UNIT} ?[\d.,]+|[\d.,]+ ?{_UNIT}|[\d.,]+[.,]\d+"
+_DEBIT = rf"^\(({_AMOUNT})\)$|^({_AMOUNT})-$"
 _ANY_NUMBER = re.compile(rf"-?(?:{_UNIT}\s?)?(?:{_PATTERNS['.']}|{_PATTERNS[',']})(?:\s?{_UNIT})?")
 
 
@@ -41,7 +44,7 @@ def matches(texts: pa.Array, pattern: str) -> np.ndarray:
 
 
 def _without_units(texts: pa.Array) -> pa.Array:
-    texts = compute.replace_substring_regex(texts, rf"^\(({_UNIT}.+|.+{_UNIT})\)$", r"-\1")  # an accountant's debit
+    texts = compute.replace_substring_regex(texts, _DEBIT, r"-\1\2")
     texts = compute.replace_substring_regex(texts, rf"^([-+−]?){_UNIT}[{_SPACES}]?", r"\1")
     return compute.replace_substring_regex(texts, rf"[{_SPACES}]?{_UNIT}$", "")
 
@@ -66,9 +69,11 @@ class Numerals:
         typed = np.ones(len(texts), bool) if declared is None else ~declared
         if (digits := as_mask(compute.ascii_is_decimal(texts))).all():
             return cls(texts, texts, digits, digits, typed)
-        has_units = compute.any(compute.match_substring_regex(texts, _UNIT)).as_py()
-        bare = _without_units(texts) if has_units else texts
-        return cls(texts, bare, matches(bare, _PATTERNS["."]), matches(bare, _PATTERNS[","]) & typed, typed)
+        bare, point = texts, matches(texts, _PATTERNS["."])
+        if not point.all() and compute.any(compute.match_substring_regex(texts, rf"{_UNIT}|[-)]$")).as_py():
+            bare = _without_units(texts)
+            point = matches(bare, _PATTERNS["."])
+        return cls(texts, bare, point, matches(bare, _PATTERNS[","]) & typed, typed)
 
     @cached_property
     def found(self) -> np.ndarray:

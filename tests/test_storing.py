@@ -1,4 +1,5 @@
 import csv
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -59,3 +60,34 @@ def test_saved_rules_can_be_searched_again(tmp_path):
     stulong.write_results(stulong.find_rules(table), tmp_path / "rules.csv")
     again = stulong.find_exceptions(table, stulong.read_results(tmp_path / "rules.csv"))
     pd.testing.assert_frame_equal(again, stulong.find_exceptions(table))
+
+
+def test_rules_and_exceptions_in_one_frame_read_back_the_same(tmp_path):
+    results = awkward_results()
+    both = pd.concat([results["rules"].head(3), results["exceptions"].head(3).assign(flag=True)], ignore_index=True)
+    assert both["probe"].isna().sum() == 3
+    stulong.write_results(both, path := tmp_path / "both.csv")
+    pd.testing.assert_frame_equal(stulong.read_results(path), both, check_exact=True)
+
+
+def test_numbers_have_no_apostrophe_in_any_kind_of_column(tmp_path):
+    numbers = pd.Series([40, -5])
+    frame = pd.DataFrame({kind: numbers.astype(kind) for kind in ("int64", "Int64", "object", "category")})
+    stulong.write_results(frame, path := tmp_path / "numbers.csv")
+    assert path.read_text().splitlines()[1:] == ["40,40,40,40", "-5,-5,-5,-5"]
+
+
+def test_an_added_total_is_named(tmp_path):
+    (path := tmp_path / "rules.csv").write_text('antecedents,n\n"[""a=1""]",5\n,5\n')
+    with pytest.raises(stulong.InputError, match="Line 3 has no conditions"):
+        stulong.read_results(path)
+
+
+@pytest.mark.parametrize("kind", ["rules", "exceptions", "confidence_exceptions", "groups", "quantitative"])
+def test_a_file_of_the_last_release_opens_whole_and_unchanged(tmp_path, kind):
+    released = Path(__file__).parent / "released" / "results" / f"{kind}.csv"
+    results = stulong.read_results(released)
+    assert (len(results), results["n"].dtype, results["p"].dtype, results["significant"].dtype) == (3, int, float, bool)
+    assert all(isinstance(cell, frozenset) for cell in results.filter(["antecedents", "segment"]).iloc[:, 0])
+    stulong.write_results(results, tmp_path / "again.csv")
+    assert (tmp_path / "again.csv").read_bytes() == released.read_bytes()

@@ -18,7 +18,7 @@ from pyarrow import compute
 from stulong.errors import InputError
 from stulong.evidence.exceptions import DIRECTIONS, KINDS
 from stulong.mining.named import EXCEPTION
-from stulong.numerals import Numerals, as_mask, matches
+from stulong.numerals import Numerals, matches
 from stulong.reading.cells import Cells
 from stulong.reading.cleaning import decimal_mark
 from stulong.reading.decisions import Decisions
@@ -93,11 +93,11 @@ def _sets(name: str, cells: Cells) -> np.ndarray:
 
 def _plain(name: str, cells: Cells, separator: str | None) -> Any:
     """Whole numbers, floats, true or false, or text. Text that looks like any of the others has its apostrophe."""
-    values, complete = cells.values, (cells.codes >= 0).all()
+    values, complete = compute.utf8_trim_whitespace(cells.values), (cells.codes >= 0).all()
     if complete and matches(values, r"-?\d{1,18}").all():
         return cells.spread(values.cast(pa.int64()).to_numpy(), 0)
     numerals = Numerals.of(values)
-    numeric = numerals.found & as_mask(compute.equal(numerals.bare, values))  # 10% is text
+    numeric = numerals.found & (not numerals.units)  # 10% is text
     if numeric.all():
         return cells.spread(numerals.numbers(decimal_mark(name, numerals, numerals.marks_shown, separator)), np.nan)
     if matches(values, "(?i:true|false)").all():
@@ -106,7 +106,8 @@ def _plain(name: str, cells: Cells, separator: str | None) -> Any:
     if numeric.any() and not matches(values, "(?s)'.*").any():
         word = values.filter(~numeric)[0].as_py()
         raise InputError(f"Column {name!r} holds {word!r} among its numbers. Correct or empty it.")
-    return pd.array(compute.replace_substring_regex(values, "^'", ""), "str").take(cells.codes, allow_fill=True)
+    texts = compute.replace_substring_regex(cells.values, "^'", "")
+    return pd.array(texts, "str").take(cells.codes, allow_fill=True)
 
 
 def _column(name: str, cells: Cells, separator: str | None) -> pd.Series:
@@ -129,4 +130,10 @@ def read_results(path: str | Path) -> pd.DataFrame:
         if any(names.count(name) > 1 for name in names if name):
             raise InputError("The header does not name each column once. Give a file that write_results wrote.")
         rows, columns = ~empty_rows(grid), zip(names, grid.columns, strict=True)
-        return pd.DataFrame({name: _column(name, cells.only(rows), grid.separator) for name, cells in columns if name})
+        results = pd.DataFrame(
+            {name: _column(name, cells.only(rows), grid.separator) for name, cells in columns if name}
+        )
+        conditions = results.filter(SETS)
+        if not conditions.empty and len(lines := grid.lines[rows][conditions.isna().all(axis=1)]):
+            raise InputError(f"Line {lines[0]} has no conditions. Delete it if it is a total or a note.")
+        return results

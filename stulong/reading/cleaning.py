@@ -19,15 +19,18 @@ from stulong.reading.markers import AMONG_NUMBERS, MARKER, among, are_short_code
 from stulong.reading.settings import Settings, codes_for
 
 CODE = r"0\d{2,}|\d{16,}"  # as a number, a postcode would lose its zero and a long identifier its last digits
+_WIDE_MARKS = str.maketrans("．，－＋／：％٫٬", ".,-+/:%.,")
 KEEP_AS_TEXT = "text= (--text) keeps a column as it is written"
 
 
 def _plain_digits(text: str) -> str:
     """A number or date with ASCII digits, whatever their script. Words stay as they are."""
-    return text if any(map(str.isalpha, text)) else re.sub(r"\d", lambda digit: str(int(digit[0])), text)
+    if any(map(str.isalpha, text)):
+        return text
+    return re.sub(r"\d", lambda digit: str(int(digit[0])), text).translate(_WIDE_MARKS)
 
 
-def _tidy(cells: Cells) -> Cells:
+def tidy(cells: Cells) -> Cells:
     """Without stray spaces and quotes, and with one spelling of each accent and digit."""
     if not compute.any(compute.match_substring_regex(cells.values, r'^ | $|  |[^ -~]|^"')).as_py():
         return cells
@@ -171,7 +174,7 @@ def _could_be_lists(name: str, numerals: Numerals, settings: Settings) -> bool:
 
 def typed_columns(columns: dict[str, Cells], grid: Grid, settings: Settings, decisions: Decisions) -> dict[str, Any]:
     """Give each column its type."""
-    free = {name: _tidy(cells) for name, cells in columns.items() if not settings.keeps_text(name)}
+    free = {name: tidy(cells) for name, cells in columns.items() if not settings.keeps_text(name)}
     na_is_value = _na_as_value(free, grid.na_is_missing)
     columns = {
         name: _without_markers(name, cells, name in na_is_value, settings, decisions)

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api import types
 
-from stulong.columns import categories, label, numbers_in_text
+from stulong.columns import categories, is_arrow_dictionary, label, numbers_in_text
 from stulong.reading.cleaning import whole_if_possible
 from stulong.reading.decisions import Decisions
 from stulong.reading.markers import among
@@ -15,6 +15,10 @@ from stulong.reading.markers import among
 
 def is_numeric(column: pd.Series) -> bool:
     return types.is_numeric_dtype(column) and not types.is_bool_dtype(column)
+
+
+def _is_ordered(column: pd.Series) -> bool:
+    return bool(getattr(column.dtype, "ordered", False))
 
 
 def without_codes(column: pd.Series, codes: list[str], decisions: Decisions) -> pd.Series:
@@ -30,15 +34,15 @@ def without_codes(column: pd.Series, codes: list[str], decisions: Decisions) -> 
         return column
     for place in np.flatnonzero(hits):
         decisions.made_missing(str(column.name), repr(label(values[place])), int((places == place).sum()))
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.cat.remove_categories(values[hits]).cat.reorder_categories(values[~hits])
+    if isinstance(column.dtype, pd.CategoricalDtype) or is_arrow_dictionary(column.dtype):
+        kept = pd.Categorical.from_codes(places, values, _is_ordered(column)).remove_categories(values[hits])
+        return pd.Series(kept.reorder_categories(values[~hits]), column.index, name=column.name)
     return column.mask(np.append(hits, False)[places])
 
 
 def relabelled(column: pd.Series, places: np.ndarray, texts: list[str]) -> pd.Series:
     """A categorical with a text for each of the column's values, in their order. Equal texts become one category."""
-    ordered = bool(getattr(column.dtype, "ordered", False))
-    named = pd.Categorical(texts, pd.Index(list(dict.fromkeys(texts)), dtype="str"), ordered)
+    named = pd.Categorical(texts, pd.Index(list(dict.fromkeys(texts)), dtype="str"), _is_ordered(column))
     return pd.Series(named.take(places, allow_fill=True), column.index, name=column.name)
 
 
@@ -66,8 +70,7 @@ def standard_type(column: pd.Series) -> Any:
         places, values = categories(column)
         if not types.is_string_dtype(values):
             return as_text(column)
-        ordered = bool(getattr(column.dtype, "ordered", False))
-        texts = pd.Categorical.from_codes(places, values.astype("str"), ordered)
+        texts = pd.Categorical.from_codes(places, values.astype("str"), _is_ordered(column))
         return texts.set_categories(texts.categories.drop("")) if "" in values else texts
     if types.is_integer_dtype(column) and not column.hasnans:
         return column if column.dtype == "uint64" else column.astype("int64")

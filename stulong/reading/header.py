@@ -23,7 +23,7 @@ class Sign(Enum):
     """What a cell says about its row, given the cells below it."""
 
     NOTHING = auto()  # it is empty, or text above free text
-    TICK = auto()  # it is the column's only value, which a tick-box's heading is too
+    TICK = auto()  # it is the only value among blanks, which a tick-box's heading is too
     FITS = auto()  # it could be one of them
     NEW_CATEGORY = auto()
     NO_NUMBER = auto()  # it is a word above numbers or dates
@@ -75,21 +75,25 @@ def _sign(cell: str, below: Sequence[str]) -> Sign:
         return Sign.NOTHING
     seen = dict.fromkeys(filled)
     if cell in seen:
-        return Sign.TICK if len(seen) == 1 and not is_number(cell) else Sign.FITS
+        is_tick = len(seen) == 1 and len(filled) < len(below) and not is_number(cell)
+        return Sign.TICK if is_tick else Sign.FITS
     if is_marker(cell):
         return Sign.FITS
     sample = [other for other in filled[:20] if not is_marker(other)]
     for is_kind in (is_number, is_date):
         if sum(map(is_kind, sample)) > len(sample) / 2:
-            names_a_year = _is_year(cell) and not any(map(_is_year, seen))
-            return Sign.FITS if is_kind(cell) and not names_a_year else Sign.NO_NUMBER
+            if _is_year(cell) and not any(map(_is_year, seen)):
+                return Sign.NEW_CATEGORY
+            return Sign.FITS if is_kind(cell) else Sign.NO_NUMBER
     if len(filled) < 5 or len(seen) > len(filled) / 2 + 1:
         return Sign.NOTHING
     return Sign.FITS if cell.lower() in map(str.lower, seen) else Sign.NEW_CATEGORY
 
 
 def _signs(rows: Sequence[Row], place: int, width: int) -> list[Sign]:
-    below = [row for row in rows[place + 1 :] if len(row) == width and row != rows[place]]
+    below = [row for row in rows[place + 1 :] if len(row) == width]
+    if below[:2] != [rows[place]] * 2:  # a header comes again where files were joined, and sorted records at once
+        below = [row for row in below if row != rows[place]]
     columns = zip(*below, strict=True) if below else [()] * width
     return [_sign(cell, column) for cell, column in zip(_padded(rows[place], width), columns, strict=True)]
 
@@ -105,16 +109,18 @@ def _continues_header(rows: Sequence[Row], first: int, place: int, width: int) -
     names, row, signs = _padded(rows[first], width), rows[place], _signs(rows, place, width)
     spanned = [k for k in range(1, width) if row[k] and any(names[:k]) and names[k] in ("", names[k - 1])]
     later = [other for other in rows[place + 1 :] if any(other)]
-    if spanned and not row[0] and len(later) > 2 and all(other[0] for other in later):
-        return True  # it has the options of a question, and lacks the identifier that every record has
-    if Sign.FITS in signs or any(is_number(cell) and not _is_year(cell) for cell in row):
-        return False
+    lacks_identifier = not row[0] and len(later) > 2 and all(other[0] for other in later)
+    if spanned and lacks_identifier:
+        return True
+    cells = list(zip(row, names, signs, strict=True))
+    fitting = sum(sign is Sign.FITS or (is_number(cell) and not _is_year(cell)) for cell, _, sign in cells)
+    headings = sum(is_heading(cell, name) for cell, name, sign in cells if sign not in (Sign.TICK, Sign.FITS))
+    if fitting:
+        return headings > 3 * fitting
     if any(signs[k] is not Sign.NOTHING for k in spanned):
         return True
-    strange = [cell for cell, sign in zip(row, signs, strict=True) if sign in (Sign.NEW_CATEGORY, Sign.NO_NUMBER)]
-    strange = [cell for cell in strange if not is_number(cell)]
-    pairs = [(cell, name) for cell, name, sign in zip(row, names, signs, strict=True) if sign is not Sign.TICK]
-    if len(set(strange)) > 3 or (strange and any(is_heading(cell, name) for cell, name in pairs)):
+    strange = [cell for cell, _, sign in cells if sign in (Sign.NEW_CATEGORY, Sign.NO_NUMBER) and not is_number(cell)]
+    if len(set(strange)) > 3 or (headings and (strange or lacks_identifier)):
         return True
     return None if len(strange) > 1 and len(later) > 4 else False
 
@@ -122,7 +128,8 @@ def _continues_header(rows: Sequence[Row], first: int, place: int, width: int) -
 def _check_is_header(rows: Sequence[Row], place: int, width: int, line: str) -> None:
     signs = Counter(_signs(rows, place, width))
     only_numbers = width > 2 and all(is_number(cell) and not _is_year(cell) for cell in rows[place])
-    if only_numbers or (not signs[Sign.NO_NUMBER] and signs[Sign.FITS] > signs[Sign.NEW_CATEGORY]):
+    like_record = signs[Sign.FITS] >= max(signs[Sign.NEW_CATEGORY], signs[Sign.TICK], 1)
+    if only_numbers or (like_record and not signs[Sign.NO_NUMBER]):
         raise InputError(
             f"{line} looks like a record, not like column names. Give no_header=True (--no-header) if it is a record, "
             "or header_rows=1 (--header-rows 1) if it is the header."

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stulong.columns import MOST_CODES, categories, label, numbers_in_text
+from stulong.columns import MOST_CODES, categories, is_continuous, label, numbers_in_text
 from stulong.errors import InputError, listed
 from stulong.reading.decisions import FILE, Decisions, counted
 from stulong.reading.declared import is_numeric, relabelled
@@ -25,9 +25,23 @@ class Labels:
     values: dict[str, dict[Any, str]] = field(default_factory=dict)
 
 
-def _describes_amount(text: str) -> bool:
-    """Whether a label is like "89 or older", and not like "99. Refused"."""
-    return bool(re.search(r"\d", re.sub(r"^-?\d+[.:)=]\s", "", text))) and not NON_ANSWER.search(text)
+def _holds_number(text: str) -> bool:
+    """Whether a label is like "89 or older", and not like "99. No job"."""
+    return bool(re.search(r"\d", re.sub(r"^-?\d+[.:)=]\s", "", text)))
+
+
+def _only_words(name: str, numbers: np.ndarray, texts: list[str], decisions: Decisions) -> list[str]:
+    """Of a measurement's labels, those that stand for no amount. The others give way to their numbers."""
+    plain = numbers[[not text for text in texts]]
+    inside = (np.nanmin(plain) < numbers) & (numbers < np.nanmax(plain))
+    amounts = [
+        text
+        for text, is_inside in zip(texts, inside, strict=True)
+        if text and (is_inside or _holds_number(text)) and not NON_ANSWER.search(text)
+    ]
+    if amounts:
+        decisions.add(name, "kept as numbers", f"the codes with the labels {listed(amounts)}")
+    return ["" if text in amounts else text for text in texts]
 
 
 def with_labels(column: pd.Series, labels: Mapping[Any, str], decisions: Decisions) -> pd.Series:
@@ -43,23 +57,23 @@ def with_labels(column: pd.Series, labels: Mapping[Any, str], decisions: Decisio
     if not any(texts):
         return column
     plain = [code for code, text in zip(spelled, texts, strict=True) if not text]
-    if len(plain) <= MOST_CODES or not is_numeric(column):
-        if plain:
-            decisions.add(name, "labelled in part", f"no label for {counted(len(plain), 'code')}")
-        return relabelled(column, places, [text or code for code, text in zip(spelled, texts, strict=True)])
-    low, high = float(plain[0]), float(plain[-1])
-    words = [
-        "" if _describes_amount(text) or (low < value < high and not NON_ANSWER.search(text)) else text
-        for value, text in zip(values, texts, strict=True)
-    ]
-    if amounts := [text for text, word in zip(texts, words, strict=True) if text and not word]:
-        decisions.add(name, "kept as numbers", f"the codes with the labels {listed(amounts)}")
-    if not any(words):
-        return column
-    return relabelled(column, places, [word or code for code, word in zip(spelled, words, strict=True)]).astype("str")
+    is_measurement = len(plain) > MOST_CODES and is_continuous(column)
+    if is_measurement:
+        texts = _only_words(name, numbers_in_text(values), texts, decisions)
+        if not any(texts):
+            return column
+    elif plain:
+        decisions.add(name, "labelled in part", f"no label for {counted(len(plain), 'code')}")
+    named = relabelled(column, places, [text or code for code, text in zip(spelled, texts, strict=True)])
+    if is_measurement:
+        return named.astype("str")
+    if is_numeric(column) or named.cat.ordered:
+        return named
+    order = dict.fromkeys([*labels.values(), *named.cat.categories])  # codes that are words have no order of their own
+    return named.cat.reorder_categories([text for text in order if text in named.cat.categories])
 
 
-def labels_in(columns: Mapping[str, np.ndarray], names: Iterable[str], decisions: Decisions) -> Labels:
+def labels_in(columns: Mapping[str, list[str]], names: Iterable[str], decisions: Decisions) -> Labels:
     """The labels that the cells of a labels file give to a table's columns."""
     given = {name.lower(): cells for name, cells in columns.items()}
     found = {role: next((given[word] for word in words if word in given), None) for role, words in HEADINGS.items()}
@@ -78,8 +92,8 @@ def labels_in(columns: Mapping[str, np.ndarray], names: Iterable[str], decisions
             if target.setdefault(key, text) != text:
                 what = f"Code {code!r} of column {name!r}" if code else f"Column {name!r}"
                 raise InputError(f"{what} has two labels, {target[key]!r} and {text!r}. Keep one.")
-    if absent and not labels.variables and not labels.values:
-        raise InputError(f"The table has none of its columns, {listed(absent, 4)}. Check labels= (--labels).")
+    if not labels.variables and not labels.values:
+        raise InputError(f"It labels none of the table's columns, {listed(names, 4)}. Check labels= (--labels).")
     if absent:
         decisions.add(FILE, "labels not used", f"the table has no column {listed(absent)}")
     return labels

@@ -8,7 +8,7 @@ from pyarrow import compute
 from stulong.errors import InputError
 from stulong.numerals import Numerals, is_number
 from stulong.reading.cells import Cells, Grid
-from stulong.reading.decisions import Decisions
+from stulong.reading.decisions import FILE, Decisions
 from stulong.reading.names import distinct, names_and_labels
 
 LEAST_RECORDS = 5
@@ -38,11 +38,12 @@ def _header_repeats(grid: Grid, row: list[str]) -> np.ndarray:
     A person who ticked every box also equals the header.
     """
     equal = _rows_equal(grid, row)
-    pairs = zip(grid.columns, row, strict=True)
-    if equal.any() and any(
-        text and len(_first_values(cells)) > 1 and not cells.holds(text)[~equal].any() for cells, text in pairs
-    ):
-        return equal
+    in_a_run = (equal[1:] & equal[:-1]).any()  # as sorted records are
+    for cells, text in zip(grid.columns, row, strict=True) if equal.any() else ():
+        others = _first_values(cells) - {text}
+        is_unlike = not cells.holds(text)[~equal].any() and (not in_a_run or all(map(is_number, others)))
+        if text and others and is_unlike:
+            return equal
     return np.zeros_like(equal)
 
 
@@ -95,9 +96,11 @@ def _record_rows(grid: Grid, columns: list[Cells], decisions: Decisions) -> np.n
 
     empty = empty_rows(grid)
     if len(columns) > 1 and empty.any() and all(len(_first_values(cells)) < 2 for cells in columns):
-        decisions.about_lines("kept", grid.lines[empty], "nothing is ticked, and every column is a tick-box")
+        decisions.add(FILE, "kept", "empty rows, as every column is a tick-box and nothing may be ticked")
     else:
         leave_out(empty, "empty")
+    if kept[0] and all(re.fullmatch("[-–—=:]*", cells.at(0)) for cells in columns) and not empty[0]:
+        leave_out(np.array([0]), "only dashes under the header")
     for row in grid.header:
         leave_out(_header_repeats(grid, row) & kept, "the header again")
     leave_out(_notes(columns, np.flatnonzero(kept)), "a note under the table")

@@ -22,7 +22,7 @@ def is_marker(text: str) -> bool:
     """Whether one text stands for a missing value or for no answer."""
     if re.fullmatch(f"{MARKER}|{AMONG_NUMBERS}", text):
         return True
-    return bool(NON_ANSWER.match(text)) and not text.endswith("?")
+    return bool(NON_ANSWER.match(text.lstrip("(["))) and not text.endswith("?")
 
 
 def among(texts: pa.Array, codes: Iterable[str]) -> np.ndarray:

@@ -26,11 +26,15 @@ def is_heading(cell: str, name: str) -> bool:
     return is_question or repeats_name or bool(_FILLER.fullmatch(cell) or _UNIT.fullmatch(cell))
 
 
+def _own_or_left(left: str, cell: str) -> str:
+    return cell or left
+
+
 def _in_levels(upper: list[list[str]], lowest: list[str], has_options: bool) -> list[str]:
     """Names from headings that span columns. A question joins its options; a section's title gives way to names."""
     own = [cell for cell in lowest if cell]
     asks = any(cell.endswith("?") for row in upper for cell in row)
-    spread: list[list[str]] = [list(accumulate(row, lambda left, cell: cell or left)) for row in upper]
+    spread = [list(accumulate(row, _own_or_left)) for row in upper]
     parts = [list(dict.fromkeys(filter(None, cells))) for cells in zip(*spread, lowest, strict=True)]
     written = [any(cells) for cells in zip(*upper, lowest, strict=True)]
     joins = has_options or asks or len(set(own)) < len(own) or not any(map(str.isalpha, "".join(own)))

@@ -6,7 +6,6 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from stulong.checks import Names
@@ -14,7 +13,7 @@ from stulong.columns import check_table
 from stulong.errors import InputError, check_choice
 from stulong.reading import formats
 from stulong.reading.cells import Grid
-from stulong.reading.cleaning import typed_columns
+from stulong.reading.cleaning import tidy, typed_columns
 from stulong.reading.decisions import FILE, Decisions
 from stulong.reading.declared import as_text, standard_type, without_codes
 from stulong.reading.delimited import read_delimited
@@ -87,7 +86,7 @@ def _with_labels_file(own: Labels, names: list[str], settings: Settings, decisio
         if not isinstance(grid, Grid):
             raise InputError("A file for labels= (--labels) must be CSV or a spreadsheet.")
         columns = {
-            name: np.array([text.strip() for text in cells.values.to_pylist()], object)[cells.codes]
+            name: tidy(cells).values.take(cells.codes).to_pylist()
             for name, cells in records(grid, Decisions())[0].items()
         }
         given = labels_in(columns, names, decisions)
