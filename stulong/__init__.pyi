@@ -32,6 +32,7 @@ from .preparing.preparation import Preparation as Preparation
 from .preparing.preparation import plan_preparation as plan_preparation
 from .preparing.preparation import prepare as prepare
 from .reading.arff import write_arff as write_arff
+from .reading.table import read_file as read_file
 from .reading.table import read_table as read_table
 from .reporting.page import Page as Page
 from .show import figures as figures

@@ -61,6 +61,7 @@ EXPORTS = {
     "sections": ("Person,,Health\nage,town,smokes\n" + rows("{age},{town},{yes}"), ["age", "town", "smokes"]),
     "a name used twice": ("id,Done?,Done?\n" + rows("{k},{yes},{town}"), ["id", "Done?", "Done? (2)"]),
     "R's row names": ('"age"\t"town"\n' + rows('"{k}"\t{age}\t"{town}"'), ["rownames", "age", "town"]),
+    "a name that is also a value": ("East,smokes\n" + rows("{town},{yes}"), ["East", "smokes"]),
     "years as names": ("town,2019,2020\n" + rows("t{k},{age},{k}"), ["town", "2019", "2020"]),
     "a first record of refusals": (
         "name,age,income\nAnn,refused,(unknown)\n" + rows("P{k},{age},{k}", 39),
@@ -106,6 +107,11 @@ def test_a_file_without_a_header_needs_its_option(read, body):
     table = read(body, no_header=True).table
     assert (len(table), table.columns[0]) == (40, "column 1")
     assert len(read(body, header_rows=1).table) == 39
+
+
+def test_sparse_first_records_are_not_taken_for_a_header(read):
+    with pytest.raises(InputError, match="--no-header"):
+        read("1,1,,,,\n" + rows("{k},,{age},1,2,3"))
 
 
 def test_a_doubtful_second_row_needs_its_option(read):

@@ -6,6 +6,7 @@ gets an apostrophe in front.
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -94,9 +95,11 @@ def _sets(name: str, cells: Cells) -> np.ndarray:
 def _plain(name: str, cells: Cells, separator: str | None) -> Any:
     """Whole numbers, floats, true or false, or text. Text that looks like any of the others has its apostrophe."""
     values, complete = compute.utf8_trim_whitespace(cells.values), (cells.codes >= 0).all()
-    if complete and matches(values, r"-?\d{1,18}").all():
-        return cells.spread(values.cast(pa.int64()).to_numpy(), 0)
-    numerals = Numerals.of(values)
+    for kind, missing in [(pa.int64(), 0), (pa.float64(), np.nan)] if complete else [(pa.float64(), np.nan)]:
+        with suppress(pa.ArrowInvalid):
+            values[:1].cast(kind)  # a failure costs as much as the whole column
+            return cells.spread(values.cast(kind).to_numpy(), missing)
+    numerals = Numerals.of(values)  # a spreadsheet may have saved them in its own way
     numeric = numerals.found & (not numerals.units)  # 10% is text
     if numeric.all():
         return cells.spread(numerals.numbers(decimal_mark(name, numerals, numerals.marks_shown, separator)), np.nan)

@@ -128,7 +128,8 @@ def _continues_header(rows: Sequence[Row], first: int, place: int, width: int) -
 def _check_is_header(rows: Sequence[Row], place: int, width: int, line: str) -> None:
     signs = Counter(_signs(rows, place, width))
     only_numbers = width > 2 and all(is_number(cell) and not _is_year(cell) for cell in rows[place])
-    like_record = signs[Sign.FITS] >= max(signs[Sign.NEW_CATEGORY], signs[Sign.TICK], 1)
+    lead = signs[Sign.FITS] - max(signs[Sign.NEW_CATEGORY], signs[Sign.TICK])
+    like_record = lead > 0 or (lead == 0 and signs[Sign.FITS] > 0 and any(map(is_number, rows[place])))
     if only_numbers or (like_record and not signs[Sign.NO_NUMBER]):
         raise InputError(
             f"{line} looks like a record, not like column names. Give no_header=True (--no-header) if it is a record, "
@@ -140,6 +141,30 @@ def _has_row_names(header: Row, below: Sequence[Row], width: int) -> bool:
     """R's write.table gives no name to its first column."""
     below = [row for row in below if len(row) == width]
     return len(header) == width - 1 and any(row[-1] for row in below) and len({row[0] for row in below}) == len(below)
+
+
+def _holds_questions(above: Row, row: Row, width: int) -> bool:
+    """Whether a sparse row is no title, since the names under it have gaps or repeats that it would mend."""
+    if len(above) != width or len(_filled(above)) < 2 or any(is_number(cell) and not _is_year(cell) for cell in above):
+        return False
+    names = [cell for cell in row if cell]
+    return bool(_filled(above) - _filled(row)) or len(set(names)) < len(names)
+
+
+def _end_of_header(rows: Sequence[Row], first: int, end: int, width: int, places: Sequence[str]) -> int:
+    """The place of the first record, given that the rows from `first` to `end` are header."""
+    if end - first == 1:
+        _check_is_header(rows, first, width, places[first])
+    while end < min(len(rows), first + MOST_HEADER_ROWS):
+        if (continues := _continues_header(rows, first, end, width)) is None:
+            raise InputError(
+                f"{places[end]} could be a record or more of the header. Give header_rows={end - first} "
+                f"(--header-rows {end - first}) if it is a record, or {end - first + 1} if it is not."
+            )
+        if not continues:
+            break
+        end += 1
+    return end
 
 
 def find_header(
@@ -161,27 +186,15 @@ def find_header(
             f"The header has {len(rows[first])} cells and the rows have {width}. Give each column a name and each row "
             "all its cells."
         )
-    end, unit = first + 1, decisions.unit.capitalize()
-    above = _filled(rows[first - 1]) if first and len(rows[first - 1]) == width else set()
-    names = [cell for cell in rows[first] if cell]
-    if settings.header_rows != 1 and len(above) > 1 and (above - _filled(rows[first]) or len(set(names)) < len(names)):
-        first -= 1  # the questions above their options
+    end = first + 1
+    if first and settings.header_rows != 1 and _holds_questions(rows[first - 1], rows[first], width):
+        first -= 1
     if settings.header_rows:
         end = first + settings.header_rows
         if end > len(rows):
             raise InputError(f"header_rows (--header-rows) is {settings.header_rows}, which leaves no records.")
     else:
-        if first == end - 1:
-            _check_is_header(rows, first, width, f"{unit} {lines[first]}")
-        while end < min(len(rows), first + MOST_HEADER_ROWS):
-            if (continues := _continues_header(rows, first, end, width)) is None:
-                raise InputError(
-                    f"{unit} {lines[end]} could be a record or more of the header. Give header_rows={end - first} "
-                    f"(--header-rows {end - first}) if it is a record, or {end - first + 1} if it is not."
-                )
-            if not continues:
-                break
-            end += 1
+        end = _end_of_header(rows, first, end, width, [f"{decisions.unit.capitalize()} {line}" for line in lines])
     decisions.left_out((lines[k] for k in range(first) if any(rows[k])), "a title above the header")
     if end - first > 1:
         decisions.about_lines("header", lines[first:end], "set header_rows (--header-rows) if one is a record")
