@@ -87,13 +87,16 @@ def _parse(body: str, separator: str, width: int) -> tuple[list[Cells], list[Any
     return [Cells.of(column) for column in table.columns], ragged
 
 
-def _heights(columns: list[Cells], ragged: list[Any], quoted: bool) -> tuple[np.ndarray, np.ndarray]:
+def _heights(columns: list[Cells], ragged: list[Any], body: str) -> tuple[np.ndarray, np.ndarray]:
     """How many lines each row of the text takes, and which rows are in the columns."""
     regular = np.ones(len(ragged) + (len(columns[0].codes) if columns else 0), bool)
     regular[[row.number - 1 for row in ragged]] = False
     heights = np.ones(len(regular), np.int64)
     heights[~regular] += np.array([len(re.findall(LINE_END, row.text)) for row in ragged], np.int64)
-    for cells in columns if quoted else ():
+    breaks_in_all = body.count("\n") + body.count("\r") - body.count("\r\n")
+    if heights.sum() == breaks_in_all + 2:  # with the last line and the added one: no cell has a break
+        return heights, regular
+    for cells in columns:
         if (breaks := compute.count_substring_regex(cells.values, LINE_END).to_numpy()).any():
             heights[regular] += breaks[cells.codes]
     return heights, regular
@@ -111,7 +114,7 @@ def _swallows_rows(texts: list[str], starts: np.ndarray, heights: np.ndarray, se
 def _body(body: str, first_line: int, separator: str, width: int, decisions: Decisions) -> tuple[list[Cells], Any]:
     """The columns, and the line of each row. A line with nothing on it is no row."""
     columns, ragged = _parse(body, separator, width)
-    heights, regular = _heights(columns, ragged, '"' in body)
+    heights, regular = _heights(columns, ragged, body)
     starts = np.cumsum(heights) - heights
     lines = first_line + starts
     has_gaps = any(gap in f"\n{body[:1]}" or gap in body for gap in ("\n\n", "\n\r", "\r\r")) or not body
