@@ -187,7 +187,8 @@ def bins_for(tally: Tally, method: str | Sequence[Any], bins: int, target: np.nd
         cuts = cutting.by_clustering(values, weights, bins, share)
     else:
         cuts = cutting.by_frequency(values, weights, bins)
-    rounding = Rounding(values, weights, measured.people < LEAST_PEOPLE, whole, dates)
+    may_tell = dates or method in {"frequency", "entropy"}  # these two cut at someone's own value
+    rounding = Rounding(values, weights, (measured.people < LEAST_PEOPLE) & may_tell, whole, dates)
     rounded = rounding.readable(cuts, digits=4 if method == "width" else 2)
     return _without_small(Bins(rounded, whole, dates, codes), tally, edges, floor, keep_empty=method == "width")
 
