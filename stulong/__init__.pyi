@@ -1,7 +1,9 @@
 # The public names. Editors read this file, and so does __init__.py: a new name needs one line here.
 from . import defaults as defaults
 from . import study as study
-from .counting.items import one_hot as one_hot
+from .analysis.pipeline import Analysis as Analysis
+from .analysis.pipeline import analyse as analyse
+from .counting.encoding import one_hot as one_hot
 from .design import Design as Design
 from .errors import InputError as InputError
 from .explorer.widget import explore as explore
@@ -14,6 +16,7 @@ from .findings.storing import write_results as write_results
 from .mining.adjustment import adjust as adjust
 from .mining.exceptions import find_confidence_exceptions as find_confidence_exceptions
 from .mining.exceptions import find_exceptions as find_exceptions
+from .mining.interactions import find_interactions as find_interactions
 from .mining.quantitative import find_quantitative_rules as find_quantitative_rules
 from .mining.ranges import find_range_rules as find_range_rules
 from .mining.ranges import with_ranges as with_ranges
@@ -24,6 +27,7 @@ from .mining.scoring import compare_groups as compare_groups
 from .mining.scoring import confirm as confirm
 from .mining.scoring import hold_out as hold_out
 from .mining.scoring import score_exceptions as score_exceptions
+from .mining.scoring import score_interactions as score_interactions
 from .mining.scoring import score_rules as score_rules
 from .options import Options as Options
 from .preparing.binning import Bins as Bins

@@ -1,8 +1,8 @@
-"""Every measure, from whole counts.
+"""The paper's equations, from counts.
 
 A rule is A ⇒ B and a probe is Z. `a`, `ab`, `abz` and so on count the rows that meet those conditions, of `n` in all.
 Each measure that has a threshold is one division of whole numbers. It is therefore the nearest float to the true value,
-and a value exactly on a threshold compares equal to it.
+and a value exactly on a threshold compares equal to it. Under sampling weights, the counts are weighted totals.
 """
 
 from typing import Any, NamedTuple, Self
@@ -31,6 +31,10 @@ class RuleCounts(NamedTuple):
         """The 2 × 2 table: both, only A, only B, neither."""
         return self.ab, self.a - self.ab, self.b - self.ab, self.n - self.a - self.b + self.ab
 
+    def real(self) -> Self:
+        """The counts as floats, whose products cannot overflow."""
+        return type(self)(*(np.asarray(count, float) for count in self))
+
     def minus(self, part: "RuleCounts") -> Self:
         """The counts outside a part of the table."""
         return type(self)(*(whole - some for whole, some in zip(self, part, strict=True)))
@@ -48,7 +52,8 @@ class ExceptionCounts(NamedTuple):
 
     def take(self, rows: np.ndarray | slice, turned: np.ndarray | None = None) -> Self:
         """Some rows, read as B ⇒ A where `turned`."""
-        return type(self)(self.whole.take(rows, turned), self.inside.take(rows, turned))
+        whole = self.whole.take(rows, turned)
+        return type(self)(whole, whole if self.inside is self.whole else self.inside.take(rows, turned))
 
 
 def ratio(top: Any, bottom: Any) -> np.ndarray:
@@ -64,38 +69,20 @@ def confidence(c: RuleCounts) -> np.ndarray:
 
 def lift(c: RuleCounts) -> np.ndarray:
     """Sup(A ∪ B) / (Sup(A) × Sup(B)), the paper's equation 2."""
-    return ratio(c.n * c.ab, c.a * c.b)
+    n, a, b, ab = c.real()
+    return ratio(n * ab, a * b)
 
 
 def excess(c: RuleCounts) -> np.ndarray:
     """n² × RI: above 0 exactly where A and B are positively dependent."""
-    return c.n * c.ab - c.a * c.b
+    n, a, b, ab = c.real()
+    return n * ab - a * b
 
 
-def odds_ratio(c: RuleCounts) -> np.ndarray:
-    """The odds of B with A, over the odds of B without A."""
-    both, only_a, only_b, neither = c.cells()
-    return ratio(both * neither, only_a * only_b)
-
-
-def rule_measures(c: RuleCounts) -> dict[str, np.ndarray]:
-    """The measures of mlxtend's `association_rules`, under its names. Its `leverage` is the paper's RI."""
-    n, a, b, ab = c
-    more, sure = excess(c), confidence(c)
-    return {
-        "antecedent support": ratio(a, n),
-        "consequent support": ratio(b, n),
-        "support": ratio(ab, n),
-        "confidence": sure,
-        "lift": lift(c),
-        "representativity": np.ones(len(n)),  # rows with missing values stay in the denominator
-        "leverage": ratio(more, n * n),
-        "conviction": ratio(a * (n - b), n * (a - ab)),
-        "zhangs_metric": ratio(more, np.maximum(ab * (n - a), a * (b - ab))),
-        "jaccard": ratio(ab, a + b - ab),
-        "certainty": ratio(more, a * (n - b)),
-        "kulczynski": (sure + ratio(ab, b)) / 2,
-    }
+def expected_support(c: ExceptionCounts) -> np.ndarray:
+    """Sup(A ∪ B) × Sup(Z), the paper's equation 4."""
+    n, _, _, ab = c.whole.real()
+    return ratio(ab * c.inside.n, n * n)
 
 
 def deficit(n: Any, s: Any, z: Any, sz: Any) -> np.ndarray:
@@ -104,8 +91,8 @@ def deficit(n: Any, s: Any, z: Any, sz: Any) -> np.ndarray:
     >>> float(deficit(n=100, s=20, z=50, sz=7))
     0.3
     """
-    expected = s * z
-    return ratio(expected - n * sz, expected)
+    expected = np.multiply(s, z, dtype=float)
+    return ratio(expected - np.multiply(n, sz, dtype=float), expected)
 
 
 def im(c: ExceptionCounts) -> np.ndarray:
@@ -113,28 +100,62 @@ def im(c: ExceptionCounts) -> np.ndarray:
     return deficit(c.whole.n, c.whole.ab, c.inside.n, c.inside.ab)
 
 
-def du(c: ExceptionCounts, sign: int = 1, exact: bool = True) -> np.ndarray:
-    """DU = IM − max(d(A, Z), d(B, Z)), the paper's equation 6. With `sign` −1 it is the mirror image, with min.
+def du(c: ExceptionCounts, sign: int = 1) -> np.ndarray:
+    """DU = IM − max(d(A, Z), d(B, Z)), the paper's equation 6. With `sign` −1 it is the mirror image, with min."""
+    (n, a, b, _), (z, az, bz, _) = c
+    pick = np.maximum if sign > 0 else np.minimum
+    return im(c) - pick(deficit(n, a, z, az), deficit(n, b, z, bz))
+
+
+def rounded_du(c: ExceptionCounts, sign: int = 1) -> np.ndarray:
+    """DU with a single rounding, so that a value exactly on a threshold passes.
 
     Over one denominator, with S the side that is picked: n (sz·ab − abz·s) / (s·ab·z). Past 2⁵³ floats no longer hold
-    those products, so `exact` does such rows again in Python's integers.
+    those products, so such rows are done again in Python's integers.
     """
-    (n, a, b, ab), (z, az, bz, abz) = c
-    pick_a = sign * (az * b - bz * a) <= 0
-    s, sz = np.where(pick_a, a, b), np.where(pick_a, az, bz)
-    gap, scale = sz * ab - abz * s, s * ab
-    top, bottom = n * gap.astype(float), z * scale.astype(float)
+
+    def fraction(whole: Any, inside: Any) -> tuple[np.ndarray, np.ndarray]:
+        (n, a, b, ab), (z, az, bz, abz) = whole, inside
+        pick_a = sign * (az * b - bz * a) <= 0
+        s, sz = np.where(pick_a, a, b), np.where(pick_a, az, bz)
+        return n * (sz * ab - abz * s), s * ab * z
+
+    top, bottom = fraction(c.whole.real(), c.inside.real())
     value = ratio(top, bottom)
-    if exact and (big := np.maximum(np.abs(top), bottom) >= 2**53).any():
-        value[big] = n[big].astype(object) * gap[big] / (z[big].astype(object) * scale[big])
+    big = (np.maximum(np.abs(top), bottom) >= 2**53) & (bottom > 0)
+    if big.any() and c.whole.n.dtype.kind == "i":
+        top, bottom = fraction(*([count.astype(object) for count in part] for part in c.take(big)))
+        value[big] = top / bottom
     return value
 
 
 def confidence_gap(c: ExceptionCounts) -> np.ndarray:
     """Conf(A ⇒ B) − Conf(A ∧ Z ⇒ B): the expected confidence less the actual one."""
-    return ratio(c.whole.ab * c.inside.a - c.inside.ab * c.whole.a, c.whole.a * c.inside.a)
+    (_, a, _, ab), (_, az, _, abz) = c.whole.real(), c.inside.real()
+    return ratio(ab * az - abz * a, a * az)
 
 
-def expected_support(c: ExceptionCounts) -> np.ndarray:
-    """Sup(A ∪ B) × Sup(Z), the paper's equation 4."""
-    return ratio(c.whole.ab * c.inside.n, c.whole.n * c.whole.n)
+def odds_ratio(c: RuleCounts) -> np.ndarray:
+    """The odds of B with A, over the odds of B without A."""
+    both, only_a, only_b, neither = c.real().cells()
+    return ratio(both * neither, only_a * only_b)
+
+
+def rule_measures(c: RuleCounts) -> dict[str, np.ndarray]:
+    """The measures of mlxtend's `association_rules`, under its names. Its `leverage` is the paper's RI."""
+    n, a, b, ab = c = c.real()
+    more = excess(c)
+    return {
+        "antecedent support": ratio(a, n),
+        "consequent support": ratio(b, n),
+        "support": ratio(ab, n),
+        "confidence": confidence(c),
+        "lift": lift(c),
+        "representativity": np.ones(len(n)),
+        "leverage": ratio(more, n * n),
+        "conviction": ratio(a * (n - b), n * (a - ab)),
+        "zhangs_metric": ratio(more, np.maximum(ab * (n - a), a * (b - ab))),
+        "jaccard": ratio(ab, a + b - ab),
+        "certainty": ratio(more, a * (n - b)),
+        "kulczynski": (confidence(c) + ratio(ab, b)) / 2,
+    }

@@ -4,19 +4,20 @@ It imports no scientific library, so that the command's help and refusals are in
 """
 
 import inspect
-import textwrap
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, Protocol, TypeVar
 
 from stulong import defaults
 from stulong.checks import Names, check_length, check_number, check_share
-from stulong.errors import check_choice
+from stulong.errors import check_choice, not_found
 
 T = TypeVar("T")
-Function = TypeVar("Function", bound=Callable[..., Any])
+S = TypeVar("S")
+R = TypeVar("R", covariant=True)
+P = ParamSpec("P")
 QUESTION, SAMPLE, THRESHOLDS, PREPARING, READING = "the question", "the sample", "thresholds", "preparing", "reading"
 
 
@@ -130,7 +131,11 @@ class Options:
     def changed(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
         values = ((option, getattr(self, option.name)) for option in fields(self))
-        return {option.name: value for option, value in values if value != option.default}
+        return {
+            option.name: value
+            for option, value in values
+            if value is not option.default and not _same(value, option.default)
+        }
 
     @classmethod
     def among(cls, names: Mapping[str, Any]) -> dict[str, Any]:
@@ -138,20 +143,42 @@ class Options:
         return {option.name: names[option.name] for option in fields(cls) if option.name in names}
 
 
+def _same(value: object, default: object) -> bool:
+    return isinstance(value, str | int | float) and value == default
+
+
 def flag(name: str) -> str:
     """An option as the command spells it."""
     return f"--{name.replace('_', '-')}"
 
 
-def with_options(function: Function) -> Function:
-    """Show every option, in place of `**options`, in a function's signature and help."""
-    signature = inspect.signature(function)
-    own = [part for part in signature.parameters.values() if part.kind not in {part.VAR_POSITIONAL, part.VAR_KEYWORD}]
-    shown = signature.replace(parameters=[*own, *inspect.signature(Options).parameters.values()])
-    lines = [
-        f"{option.name}\n    {option.metadata['help'][0].upper()}{option.metadata['help'][1:]}."
-        for option in fields(Options)
-    ]
-    function.__signature__ = shown  # type: ignore[attr-defined]
-    function.__doc__ = textwrap.dedent(inspect.getdoc(function) or "").replace("{options}", "\n".join(lines))
-    return function
+class OnTable(Protocol[P, R]):
+    """A function of a table and the options, as editors and type checkers see it."""
+
+    def __call__(self, table_or_path: Any, *_: P.args, **options: P.kwargs) -> R: ...
+
+
+def taking_options(declared: Callable[P, Options]) -> Callable[[Callable[[Any, Options], S]], OnTable[P, S]]:
+    """Let a function of a table and an `Options` take each option as a keyword, shown in its signature and help."""
+
+    def decorate(function: Callable[[Any, Options], S]) -> OnTable[P, S]:
+        @wraps(function)
+        def with_keywords(table_or_path: Any, *arguments: P.args, **options: P.kwargs) -> S:
+            if unknown := options.keys() - {option.name for option in fields(Options)}:
+                raise not_found("option", min(unknown), [option.name for option in fields(Options)])
+            return function(table_or_path, declared(*arguments, **options))
+
+        own = inspect.signature(function)
+        shown = own.replace(
+            parameters=[own.parameters["table_or_path"], *inspect.signature(declared).parameters.values()]
+        )
+        with_keywords.__signature__ = shown  # type: ignore[attr-defined]
+        with_keywords.__doc__ = (inspect.getdoc(function) or "").replace("{options}", _explained())
+        return with_keywords
+
+    return decorate
+
+
+def _explained() -> str:
+    texts = ((option.name, option.metadata["help"]) for option in fields(Options))
+    return "\n".join(f"{name}\n    {text[0].upper()}{text[1:]}." for name, text in texts)

@@ -1,12 +1,12 @@
-"""Rows as packed bits, and the one kernel that counts them."""
+"""Rows as packed bits, and the kernels that count them, plainly or with weights."""
 
 from typing import Any
 
 import numpy as np
-from numba import int64, njit, uint64
+from numba import int64, uint64
 from numba.extending import intrinsic
 
-from stulong.compiling import in_slices
+from stulong.compiling import in_slices, kernel
 
 WORDS = 512  # 32,768 rows at a time, so that a tile stays in the processor's cache
 STRIDE = WORDS + 8  # not a power of two, or a tile's rows would evict each other
@@ -15,10 +15,19 @@ WORDS_PER_TASK = 50_000_000  # a few milliseconds: enough to repay a thread
 
 
 def pack(flags: np.ndarray) -> np.ndarray:
-    """One bit for each row, in 64-bit words."""
-    words = np.zeros(-(-len(flags) // 64), np.uint64)
-    words.view(np.uint8)[: -(-len(flags) // 8)] = np.packbits(flags, bitorder="little")
+    """One bit for each flag along the last axis, in whole cache lines of 64-bit words."""
+    n = flags.shape[-1]
+    words = np.zeros((*flags.shape[:-1], -(-n // 512) * 8), np.uint64)
+    words.view(np.uint8)[..., : -(-n // 8)] = np.packbits(flags, axis=-1, bitorder="little")
     return words
+
+
+def stacked(parts: list[np.ndarray]) -> np.ndarray:
+    """Lists of bitsets as one, in which each starts on a cache line and so loads twice as fast."""
+    rows, words = sum(map(len, parts)), parts[0].shape[1]
+    space = np.empty(rows * words + 8, np.uint64)
+    skip = -space.ctypes.data % 64 // 8
+    return np.concatenate(parts, out=space[skip : skip + rows * words].reshape(rows, words))
 
 
 def unpack(bits: np.ndarray, n: int) -> np.ndarray:
@@ -33,8 +42,9 @@ def _ctpop(typing_context: Any, word: Any) -> Any:
 popcount: Any = intrinsic(_ctpop)
 
 
-@njit(nogil=True, cache=True)
-def _intersect(bits: np.ndarray, members: np.ndarray, start: int, size: int, out: np.ndarray) -> None:
+@kernel
+def intersect(bits: np.ndarray, members: np.ndarray, start: int, size: int, out: np.ndarray) -> None:
+    """Fill `out` with `size` words of the rows that have all the members."""
     first, last = bits[members[0], start:], bits[members[-1], start:]
     for w in range(size):
         out[w] = first[w] & last[w]
@@ -44,7 +54,7 @@ def _intersect(bits: np.ndarray, members: np.ndarray, start: int, size: int, out
             out[w] &= other[w]
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _count(bits: np.ndarray, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     """Add to out[i, j] the rows in both left[i] and right[j]. Four by two sums share each load from the cache."""
     space = np.zeros((TILE + 3) * STRIDE, np.uint64)
@@ -56,11 +66,11 @@ def _count(bits: np.ndarray, left: np.ndarray, right: np.ndarray, out: np.ndarra
         for top in range(0, len(left), TILE):
             height = min(TILE, len(left) - top)
             for i in range(height):
-                _intersect(bits, left[top + i], start, size, lefts[i])
+                intersect(bits, left[top + i], start, size, lefts[i])
             for j in range(0, len(right), 2):
                 y, z = rights[0], rights[1]
-                _intersect(bits, right[j], start, size, y)
-                _intersect(bits, right[min(j + 1, len(right) - 1)], start, size, z)
+                intersect(bits, right[j], start, size, y)
+                intersect(bits, right[min(j + 1, len(right) - 1)], start, size, z)
                 for i in range(0, height, 4):
                     ay = by = cy = dy = az = bz = cz = dz = 0
                     for w in range(size):
@@ -96,3 +106,35 @@ def cross_count(bits: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.nda
     tiles = WORDS_PER_TASK // (TILE * (len(right) + 16) * (bits.shape[1] + 32))
     in_slices(lambda part: _count(bits, left[part], right, out[part]), len(left), TILE * max(tiles, 1))
     return out[: len(left), : len(right)]
+
+
+@kernel
+def _weigh(bits: np.ndarray, left: np.ndarray, flags: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """Add to out[i, j] the weights of the rows in left[i] that have flag j."""
+    rows = np.empty(bits.shape[1], np.uint64)
+    for i in range(len(left)):
+        intersect(bits, left[i], 0, len(rows), rows)
+        for w in range(len(rows)):
+            word = rows[w]
+            while word:
+                rest = word & (word - np.uint64(1))
+                row = 64 * w + popcount((word ^ rest) - np.uint64(1))
+                weight, word = weights[row], rest
+                for j in range(flags.shape[1]):
+                    out[i, j] += weight * flags[row, j]
+
+
+def cross_weigh(bits: np.ndarray, left: np.ndarray, right: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """What `cross_count` gives, with each row's weight in place of 1."""
+    left, out = np.array(left, np.int32, order="C"), np.zeros((len(left), len(right)))
+    step = max(8, 2**14 // max(len(right), 1))  # words, so that their flags stay in the cache
+
+    def work(part: slice) -> None:
+        used, places = np.unique(left[part], return_inverse=True)
+        for start in range(0, bits.shape[1], step):
+            words = bits[:, start : start + step]
+            flags = unpack(np.bitwise_and.reduce(words[right], axis=1), 64 * words.shape[1]).T.copy().view(np.uint8)
+            _weigh(words[used], places.reshape(-1, left.shape[1]), flags, weights[64 * start :], out[part])
+
+    in_slices(work, len(left), 2048)
+    return out

@@ -1,74 +1,180 @@
 """A table as items, `Attribute=value`, each with the bitset of its rows."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
 from itertools import chain
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_bool_dtype
 
 from stulong.checks import Names, as_list, least_count
-from stulong.columns import categories, check_table, label, refuse_continuous
 from stulong.counting import itemsets
-from stulong.counting.bitsets import WORDS_PER_TASK, cross_count, pack, unpack
+from stulong.counting.bitsets import WORDS_PER_TASK, cross_count, cross_weigh, pack, stacked, unpack
 from stulong.counting.narrowing import narrowed_count
+from stulong.counting.sample import Sample, Strata
 from stulong.errors import InputError, check_choice, listed, not_found
-from stulong.limits import check_memory
+from stulong.preparing.order import span_label
 
 EVERYONE = np.zeros((1, 1), np.int32)  # the list that holds only the empty itemset
-Miner = Callable[["Items", np.ndarray, int, int], np.ndarray]
-MANY_VALUES = 256  # in a column with more, only the values that a search can use are encoded
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Attribute:
-    """The items of one column, and the rows where its value is known (None for all of them)."""
+    """One column. Its levels share out the rows where it is known, and each item is a level or a run of them."""
 
     name: str
-    items: dict[str, np.ndarray]
-    known: np.ndarray | None
+    items: list[str]  # for each level; "" for one that is no item, such as a basket's "not bought"
+    levels: np.ndarray  # a bitset for each level
+    incomplete: bool = False
+    scale: int = 0  # how many of the first levels are in order
+    ranges: dict[str, tuple[int, int]] = field(default_factory=dict)  # further items, by first and last level
+    pooled: bool = False  # whether the last level holds many rare values
+
+    def item(self, first: int, last: int) -> str:
+        """The name of the levels from `first` to `last`."""
+        if first == last:
+            return self.items[first]
+        labels = [item.removeprefix(f"{self.name}=") for item in self.items]
+        return f"{self.name}={span_label(labels, first, last)}"
+
+    @cached_property
+    def cuts(self) -> dict[str, tuple[int, int]]:
+        """The levels below and above each cut point, by name."""
+        spans = [span for cut in range(1, self.scale) for span in ((0, cut - 1), (cut, self.scale - 1))]
+        return {self.item(*span): span for span in spans}
+
+
+def _levels_by_row(bits: np.ndarray, starts: np.ndarray, sizes: np.ndarray, rows: int) -> np.ndarray:
+    codes = np.full((len(starts), rows), -1, np.int16)
+    for own, start, size in zip(codes, starts, sizes, strict=True):
+        for level in range(size):
+            own += unpack(bits[start + level], rows) * np.int16(level + 1)
+    return codes
 
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    """An encoded table. Item 0 is every row; the real items follow, and then the masks of known rows."""
+    """An encoded table. Item 0 is every row. Each attribute's levels follow, then masks of known rows and ranges."""
 
-    n: int
-    names: list[str]
-    attributes: list[str]
-    attribute: np.ndarray  # for each item, its place in `attributes`; -1 for item 0
-    known: np.ndarray  # for each item, the item that marks where its attribute is known
+    columns: list[Attribute]
+    sample: Sample
+    strata: Strata
     bits: np.ndarray
+    names: list[str]  # "" for an item that no user can name
+    attribute: np.ndarray  # for each item, its place in `columns`; −1 for item 0 and the masks
+    known: np.ndarray  # for each item, the item that marks where its attribute is known
+    span: np.ndarray  # for each item, its first and last level
+    mined: np.ndarray  # for each item, whether a search may use it
 
     @classmethod
-    def of(cls, n: int, attributes: Iterable[Attribute]) -> Self:
-        """Number the items of each attribute in turn."""
-        attributes = list(attributes)
-        names = ["", *(name for attribute in attributes for name in attribute.items)]
-        if (twice := pd.Index(names[1:]).duplicated()).any():
-            raise InputError(f"Two values give the item {names[1 + twice.argmax()]!r}. Rename a column or a value.")
-        bits = [pack(np.ones(n, bool)), *(rows for attribute in attributes for rows in attribute.items.values())]
-        owner, known = [-1], [0]
-        for place, attribute in enumerate(attributes):
-            owner += [place] * len(attribute.items)
-            known += [0 if attribute.known is None else len(bits)] * len(attribute.items)
-            if attribute.known is not None:
-                bits.append(attribute.known)
-        columns = [attribute.name for attribute in attributes]
-        return cls(n, names, columns, np.array(owner, np.int32), np.array(known, np.int32), np.array(bits))
+    def of(cls, columns: list[Attribute], sample: Sample, strata: Strata) -> Self:
+        """Number the levels of each attribute in turn."""
+        sizes = np.array([len(column.items) for column in columns], np.int32)
+        incomplete = np.array([column.incomplete for column in columns], bool)
+        masks = [np.bitwise_or.reduce(column.levels, keepdims=True) for column in columns if column.incomplete]
+        names = ["", *chain.from_iterable(column.items for column in columns), *[""] * len(masks)]
+        if len(set(names)) < len(names) - names.count("") + 1:
+            named = pd.Index(filter(None, names))
+            raise InputError(f"Two values give the item {named[named.duplicated()][0]!r}. Rename a column or a value.")
+
+        def for_each_item(of_levels: np.ndarray, otherwise: int) -> np.ndarray:
+            return np.pad(of_levels.astype(np.int32), (1, len(masks)), constant_values=otherwise)
+
+        level = for_each_item(np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes), 0)
+        items = cls(
+            columns,
+            sample,
+            strata,
+            stacked([pack(np.ones((1, len(strata.codes)), bool)), *(column.levels for column in columns), *masks]),
+            names,
+            for_each_item(np.repeat(np.arange(len(columns)), sizes), -1),
+            for_each_item(np.repeat(np.where(incomplete, sizes.sum() + incomplete.cumsum(), 0), sizes), 0),
+            np.column_stack([level, level]),
+            np.array(list(map(bool, names))),
+        )
+        ranges = [(name, place, span) for place, column in enumerate(columns) for name, span in column.ranges.items()]
+        return items.with_spans(ranges, mined=True)
+
+    @property
+    def rows(self) -> int:
+        return len(self.strata.codes)
+
+    @cached_property
+    def n(self) -> Any:
+        """How many records there are. Sampling weights have a mean of 1, so it is about the number of rows."""
+        return self.count(EVERYONE)[0].item()
+
+    @cached_property
+    def attributes(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """Each attribute's number of levels."""
+        return np.array([len(column.items) for column in self.columns], np.int32)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Each attribute's first level, as an item."""
+        return (1 + self.sizes.cumsum() - self.sizes).astype(np.int32)
+
+    @cached_property
+    def number(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.names) if name}
+
+    @cached_property
+    def _codes(self) -> Callable[[], np.ndarray]:
+        return cache(partial(_levels_by_row, self.bits, self.starts, self.sizes, self.rows))
+
+    @property
+    def codes(self) -> np.ndarray:
+        """Each attribute's level in each row, or −1."""
+        return self._codes()
+
+    @cached_property
+    def df(self) -> float:
+        """The degrees of freedom: clusters less strata, or infinite where the rows are independent."""
+        if not self.sample.design.is_survey:
+            return np.inf
+        clusters, strata = self.sample.units(unpack(self.bits[0], self.rows))
+        return clusters - strata
+
+    @cached_property
+    def unweighted(self) -> Self:
+        """The table in which each respondent counts once."""
+        return self if self.sample.design.weight is None else replace(self, sample=replace(self.sample, weights=None))
+
+    @cached_property
+    def unadjusted(self) -> Self:
+        """The table with nothing held fixed."""
+        return self.holding(Strata.none(self.rows)) if self.strata.names else self
+
+    def holding(self, strata: Strata) -> Self:
+        """The table within other strata. What has been worked out about its rows is kept."""
+        held = replace(self, strata=strata)
+        kept = ("n", "df", "attributes", "sizes", "starts", "number", "shares", "pairs")
+        vars(held).update({name: vars(self)[name] for name in kept if name in vars(self)}, _codes=self._codes)
+        return held
+
+    def least(self, share: float, n: Any = None) -> float:
+        """The least count that reaches a share of the table, or of `n`."""
+        n = self.n if n is None else n
+        return least_count(share, int(n)) if self.sample.design.weight is None else share * n * (1 - 1e-12)
 
     def cross(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """The count of each itemset in `left` with each in `right`."""
+        if self.sample.weights is not None:
+            totals = cross_weigh(self.bits, left, right, self.sample.weights)
+            return totals if self.sample.design.count is None else totals.astype(np.int64)
         if len(left) * len(right) * self.bits.shape[1] < WORDS_PER_TASK:
             return cross_count(self.bits, left, right)
         if right.shape[1] > 1:
             return narrowed_count(self.bits, left, right, self.shares)
         # Where an attribute's values share out all the rows, the last one's count follows by subtraction.
         column = {item: place for place, item in enumerate(right[:, 0].tolist())}
-        runs = [[column[item] for item in run] for run in self.partitions if column.keys() >= set(run)]
+        runs = [[column[item] for item in run] for run in self._partitions if column.keys() >= set(run)]
         counted = np.delete(np.arange(len(right)), [run[-1] for run in runs])
         part = narrowed_count(self.bits, left, np.vstack([right[counted], EVERYONE]), self.shares).T
         out = np.empty((len(right), len(left)), np.int32)
@@ -83,67 +189,92 @@ class Items:
         return self.count(np.arange(len(self.bits))[:, None]) / self.n
 
     @cached_property
-    def partitions(self) -> list[list[int]]:
-        """The items of each attribute for which every row has exactly one."""
-        runs = (np.flatnonzero(self.attribute == place) for place in range(len(self.attributes)))
-        counts = self.count(np.arange(len(self.names))[:, None])
-        return [
-            run.tolist()
-            for run in runs
-            if counts[run].sum() == self.n and np.array_equal(np.bitwise_or.reduce(self.bits[run]), self.bits[0])
-        ]
+    def _partitions(self) -> list[range]:
+        runs = zip(self.columns, self.starts, self.sizes, strict=True)
+        return [range(start, start + size) for column, start, size in runs if not column.incomplete]
 
     @cached_property
-    def _pairs(self) -> np.ndarray:
+    def pairs(self) -> np.ndarray:
+        """The count of each item with each other."""
         singles = np.arange(len(self.bits))[:, None]
-        return cross_count(self.bits, singles, singles)
+        if self.sample.weights is None:
+            return cross_count(self.bits, singles, singles)
+        return self.cross(singles, singles)
 
     def count(self, sets: np.ndarray) -> np.ndarray:
         """The count of each itemset."""
         if sets.shape[1] == 2 and 8 * len(sets) > len(self.bits) ** 2:  # all pairs are counted faster, and only once
-            return self._pairs[sets[:, 0], sets[:, 1]].astype(np.int64)
-        return cross_count(self.bits, sets, EVERYONE)[:, 0].astype(np.int64)
-
-    def remember(self, mine: Miner, chosen: np.ndarray, least: int, max_len: int) -> np.ndarray:
-        """The itemsets that `mine` finds. A subclass may keep them for the next search."""
-        return mine(self, chosen, least, max_len)
+            counts = self.pairs[sets[:, 0], sets[:, 1]]
+        elif self.sample.weights is None:
+            counts = cross_count(self.bits, sets, EVERYONE)[:, 0]
+        else:
+            counts = self.cross(sets, EVERYONE)[:, 0]
+        return counts if counts.dtype.kind == "f" else counts.astype(np.int64)
 
     def within(self, item: int) -> Self:
-        """The table of the rows that have an item."""
-        bits = self.bits & self.bits[item]
-        return replace(self, n=int(np.bitwise_count(bits[0]).sum()), bits=bits)
+        """The table of the rows that have an item. Under a design it is a subpopulation."""
+        return replace(self, bits=self.bits & self.bits[item])
 
-    def with_absent(self, names: Collection[str]) -> Self:
-        """Add, with no rows, the named values that a column of this table could hold but does not."""
-        absent = sorted(set(names) - set(self.names))
-        prefixes = tuple(f"{attribute}=" for attribute in self.attributes)
-        if foreign := [name for name in absent if not name.startswith(prefixes)]:
-            raise InputError(f"No column of this table could hold {listed(foreign)}. Prepare both tables alike.")
-        own = np.arange(len(absent), dtype=np.int32) + len(self.attributes)  # each stands as an attribute of its own
-        known = np.where(self.known > 0, self.known + len(absent), 0)
+    def among_rows(self, rows: np.ndarray) -> Self:
+        """The same for the rows of a mask."""
+        return replace(self, bits=self.bits & pack(rows))
+
+    def with_spans(self, spans: Sequence[tuple[str, int, tuple[int, int]]], mined: bool = False) -> Self:
+        """Add items, each given by its name, its attribute's place, and its first and last level."""
+        if not spans:
+            return self
+        names, places, ends = zip(*spans, strict=True)
+        starts = self.starts[list(places)]
+        runs = (self.bits[start + first : start + last + 1] for start, (first, last) in zip(starts, ends, strict=True))
         return replace(
             self,
-            names=self.names + absent,
-            attributes=self.attributes + absent,
-            attribute=np.append(self.attribute, own),
-            known=np.append(known, np.zeros_like(own)),
-            bits=np.insert(self.bits, [len(self.names)] * len(absent), 0, axis=0),
+            bits=stacked([self.bits, *(np.bitwise_or.reduce(run, keepdims=True) for run in runs)]),
+            names=[*self.names, *names],
+            attribute=np.append(self.attribute, np.array(places, np.int32)),
+            known=np.append(self.known, self.known[starts]),
+            span=np.vstack([self.span, np.array(ends, np.int32)]),
+            mined=np.append(self.mined, [mined] * len(names)),
         )
 
-    def allowed(self, attributes: Names) -> np.ndarray:
-        """For each item, whether it is on one of the attributes. None means all of them."""
-        if attributes is None:
-            return self.attribute >= 0
-        for name in (names := as_list(attributes)):
+    def with_named(self, names: Collection[str], absent: bool = False) -> Self:
+        """Add the named sides of cut points and, with `absent`, the values that a column could hold but does not."""
+        spans, foreign = [], []
+        places = {name: place for place, name in enumerate(self.attributes)}
+        for name in sorted(set(names) - self.number.keys()):
+            owners = [places[name[:end]] for end, char in enumerate(name) if char == "=" and name[:end] in places]
+            if cut := [
+                (name, place, self.columns[place].cuts[name]) for place in owners if name in self.columns[place].cuts
+            ]:
+                spans.append(cut[0])
+            elif absent and owners:
+                spans.append((name, owners[-1], (0, -1)))
+            elif absent:
+                foreign.append(name)
+        if foreign:
+            raise InputError(f"No column of this table could hold {listed(foreign)}. Prepare both tables alike.")
+        return self.with_spans(spans)
+
+    def among(self, attributes: Names) -> np.ndarray:
+        """For each attribute, whether it is one of those named. None means all that are not held fixed."""
+        free = set(self.attributes) - set(self.strata.names)
+        names = free if attributes is None else set(as_list(attributes))
+        for name in sorted(names - free):
+            if name in {*self.strata.names, *self.sample.design.columns}:
+                raise InputError(f"Column {name!r} is held fixed or describes the sample, so it cannot be mined too.")
             check_choice("attribute", name, self.attributes)
-        return np.isin(self.attribute, [self.attributes.index(name) for name in names])
+        return np.array([name in names for name in self.attributes], bool)
+
+    def allowed(self, attributes: Names) -> np.ndarray:
+        """For each item, whether a search on some attributes may use it."""
+        return self.mined & np.append(self.among(attributes), False)[self.attribute]
 
     def mixed(self, sets: np.ndarray) -> np.ndarray:
         """For each itemset, whether its conditions are all on different attributes."""
-        owners = self.attribute[sets]  # an attribute's items are numbered in a run, so repeats are neighbours
+        owners = self.attribute[sets].T
         clean = np.ones(len(sets), bool)
-        for k in range(1, sets.shape[1]):
-            clean &= (owners[:, k] != owners[:, k - 1]) | (owners[:, k] < 0)
+        for k, owner in enumerate(owners):
+            for earlier in owners[:k]:
+                clean &= (owner != earlier) | (owner < 0)
         return clean
 
     def numbers(self, conditions: Iterable[Collection[Any]]) -> np.ndarray:
@@ -151,15 +282,14 @@ class Items:
         conditions = list(conditions)
         sizes = np.fromiter(map(len, conditions), np.int64, len(conditions))
         codes, seen = pd.factorize(np.fromiter(chain.from_iterable(conditions), object, sizes.sum()))
-        number = {name: place for place, name in enumerate(self.names) if place}
         for name in seen:
-            if str(name) not in number:
+            if str(name) not in self.number:
                 if isinstance(name, int | np.integer):
                     raise InputError(f"The item {name} is a column number. Mine with use_colnames=True.")
-                raise not_found("item", name, number)
+                raise not_found("item", name, self.number)
         width = int(sizes.max(initial=1))
         sets = np.zeros((len(conditions), width), np.int32)
-        sets[np.arange(width) < sizes[:, None]] = np.array([number[str(name)] for name in seen], np.int32)[codes]
+        sets[np.arange(width) < sizes[:, None]] = np.array([self.number[str(name)] for name in seen], np.int32)[codes]
         return np.sort(sets, axis=1)
 
     def frozensets(self, sets: np.ndarray, places: np.ndarray | slice = slice(None)) -> np.ndarray:
@@ -174,96 +304,5 @@ class Items:
             out[rows] = np.fromiter(map(frozenset, members), object, len(rows))
         return out[places]
 
-    def frame(self) -> pd.DataFrame:
-        """The boolean frame of all items. Its `attrs` record each item's attribute."""
-        check_memory(
-            len(self.names) * self.n, f"A frame of {len(self.names) - 1:,} items", "Use stulong.prepare first."
-        )
-        flags = unpack(self.bits[1 : len(self.names)], self.n)
-        frame = pd.DataFrame(flags.T, columns=self.names[1:], copy=False)
-        owners = [self.attributes[place] for place in self.attribute[1:]]
-        frame.attrs["attributes"] = dict(zip(self.names[1:], owners, strict=True))
-        frame.attrs["incomplete"] = sorted({owner for owner, mask in zip(owners, self.known[1:], strict=True) if mask})
-        return frame
-
 
 Table: TypeAlias = pd.DataFrame | Items
-
-
-def column_items(column: pd.Series, least: int = 0, named: Collection[str] = ()) -> Attribute:
-    """One item for each value. In a column of very many values, only the named ones and those in `least` rows."""
-    name = str(column.name)
-    codes, values = categories(column)
-    kept: Iterable[int] = range(len(values))
-    if len(values) > MANY_VALUES:
-        wanted = np.bincount(codes[codes >= 0], minlength=len(values)) >= least
-        if named:
-            wanted |= np.array([f"{name}={label(value)}" in named for value in values])
-        kept = np.flatnonzero(wanted).tolist()
-        check_memory(wanted.sum() * len(codes) / 4, f"The values of column {name!r}", "Use stulong.prepare first.")
-    shown = values.tolist()
-    items: dict[str, np.ndarray] = {}
-    for code in kept:
-        item, rows = f"{name}={label(shown[code])}", pack(codes == code)
-        items[item] = items[item] | rows if item in items else rows  # 1 and "1" are one value
-    return Attribute(name, items, pack(codes >= 0) if codes.min() < 0 else None)
-
-
-def _encoded_items(frame: pd.DataFrame) -> Iterator[Attribute]:
-    """The attributes of a boolean frame. A column that `one_hot` did not make is an attribute of its own."""
-    owners: Mapping[str, str] = frame.attrs.get("attributes", {})
-    incomplete = set(frame.attrs.get("incomplete", ()))
-    plain = frame.copy(deep=False)
-    plain.attrs = {}  # pandas would copy them for every column
-    grouped: dict[str, dict[str, np.ndarray]] = {}
-    for name, column in plain.items():
-        grouped.setdefault(owners.get(str(name), str(name)), {})[str(name)] = pack(column.to_numpy(bool))
-    for attribute, items in grouped.items():
-        yield Attribute(
-            attribute, items, np.bitwise_or.reduce(list(items.values())) if attribute in incomplete else None
-        )
-
-
-def _is_encoded(table: pd.DataFrame) -> bool:
-    """Whether every cell is true or false."""
-    return all(
-        is_bool_dtype(dtype) and not isinstance(dtype, pd.CategoricalDtype) for dtype in table.dtypes
-    ) and not any(table.iloc[:, place].hasnans for place, dtype in enumerate(table.dtypes) if dtype != np.bool_)
-
-
-def _plain_items(table: pd.DataFrame, least: int, named: Collection[str], whole: Collection[str] = ()) -> Items:
-    refuse_continuous(table)
-    columns = [column for _, column in table.items()]
-    return Items.of(
-        len(table), (column_items(column, 1 if str(column.name) in whole else least, named) for column in columns)
-    )
-
-
-def encode(table: Table, min_support: float = 1, named: Collection[str] = (), whole: Collection[str] = ()) -> Items:
-    """Encode a table for a search at `min_support` that also uses named items, and every value of `whole` columns."""
-    if isinstance(table, Items):
-        return table
-    check_table(table)
-    if _is_encoded(table):
-        return Items.of(len(table), _encoded_items(table))
-    return _plain_items(table, least_count(min_support, len(table)), named, whole)
-
-
-def one_hot(table: pd.DataFrame) -> pd.DataFrame:
-    """The boolean frame that mlxtend wants, with one column for each `Attribute=value`.
-
-    A missing value is no item, and its row still counts. The frame's `attrs` record each item's attribute, so the
-    other functions take it in place of the table.
-
-    >>> one_hot(pd.DataFrame({"Smoking": ["no", "yes", None]}))
-       Smoking=no  Smoking=yes
-    0        True        False
-    1       False         True
-    2       False        False
-    """
-    check_table(table)
-    if "attributes" in table.attrs and _is_encoded(table):
-        return table.copy()
-    frame = _plain_items(table, 1, ()).frame()
-    frame.index = table.index
-    return frame

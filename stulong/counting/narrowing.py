@@ -7,9 +7,8 @@ by one is slow, so the table is turned to hold 64 items of one row in a word, an
 from functools import partial
 
 import numpy as np
-from numba import njit
 
-from stulong.compiling import in_slices
+from stulong.compiling import in_slices, kernel
 from stulong.counting.bitsets import cross_count, popcount
 
 # Costs, in words counted by the kernel.
@@ -21,7 +20,7 @@ LANES = 32  # squares of bits that are turned together, in the nearest cache
 HALVES = np.array([(2**64 - 1) // (2 ** (32 >> k) + 1) for k in range(6)], np.uint64)  # the lower half of each run
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _turn(squares: np.ndarray) -> None:
     """Transpose each column's 64 × 64 bits, by swapping the off-diagonal halves, then quarters, and so on."""
     for stage in range(6):
@@ -35,7 +34,7 @@ def _turn(squares: np.ndarray) -> None:
                     squares[k + step, lane] ^= swapped
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _by_row(bits: np.ndarray, out: np.ndarray) -> None:
     """Fill one word for each row, from the bitsets of up to 64 items."""
     for start in range(0, bits.shape[1], LANES):
@@ -48,7 +47,7 @@ def _by_row(bits: np.ndarray, out: np.ndarray) -> None:
             out[64 * start + row] = squares[row & 63, row >> 6]
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _bitsets_of(by_row: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """Every item's bitset over the wanted rows. The rows change places, but alike for all items."""
     total = 0

@@ -1,6 +1,6 @@
 """The searches behind the explorer, apart from its widgets."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import compress
 from typing import Any
@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from stulong.columns import categories, check_table, is_continuous, label
-from stulong.counting.cache import RememberingItems
-from stulong.counting.items import Items, encode
+from stulong.counting.encoding import encode
+from stulong.counting.items import Items
 from stulong.errors import InputError
-from stulong.evidence.exceptions import CHANGED
+from stulong.evidence.kinds import CHANGED
 from stulong.mining.exceptions import find_exceptions
 from stulong.mining.named import RULE
 from stulong.mining.redundancy import one_direction
@@ -44,7 +44,7 @@ class Session:
         if self.table.shape[1] < 2:
             raise InputError("Rules need at least two usable columns. See stulong.plan_preparation(table).decisions.")
         encoded = encode(self.table, LOWEST_SUPPORT / MOST_GROUPS)
-        self.items = RememberingItems(**{part.name: getattr(encoded, part.name) for part in fields(Items)})
+        self.items = encoded
         self.within = cache(self.items.within)
         self.written = cache(bracketed)
         self.groups: dict[str, list[Any]] = {}  # the values of each column that can be a grouping

@@ -5,83 +5,92 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
 
 from stulong.checks import check_length
+from stulong.columns import is_continuous
+from stulong.counting.encoding import encode
 from stulong.counting.items import Items, Table
-from stulong.evidence.exceptions import CHANGED
+from stulong.design import Design
+from stulong.evidence.kinds import CHANGED
+from stulong.findings.headlines import RESTATES, headlines_among
+from stulong.findings.kinship import kinship
 from stulong.measures import ratio
-from stulong.mining.named import EXCEPTION, RULE, require
+from stulong.mining.named import design_of, names_in, parts_in, parts_of, require, tests_of
 from stulong.mining.redundancy import one_direction
-from stulong.mining.scoring import encode_named
 
 CONSIDERED = 5000  # the strongest findings, from which the few are picked
-RESTATES = 0.5  # the share of one attribute's entropy that the other must explain
 ALWAYS = 0.99  # a confidence at which one condition all but implies another
 NEARLY_ALL = 0.9  # a support at which a condition says little
 
 
 def by_evidence(findings: pd.DataFrame) -> pd.DataFrame:
     """Significant findings first; among exceptions, those where the association itself changes lead."""
-    require(findings, ["significant", "log10_p"])
-    keys = [findings["log10_p"]]
-    if "kind" in findings:
+    require(findings, ["significant", "p"])
+    keys = [findings["log10_p" if "log10_p" in findings else "p"]]
+    if "p_odds" in findings:
         changed = findings["kind"].isin(CHANGED)
         keys += [findings["p_odds"].where(changed, 1), findings["kind"] != "reversed", ~changed]
     return findings.iloc[np.lexsort([*keys, ~findings["significant"]])]
 
 
-def _obvious(items: Items, used: np.ndarray) -> tuple[set[frozenset[int]], np.ndarray]:
-    """The pairs of attributes that restate each other, and the pairs of items that go together without saying."""
-    members = np.flatnonzero(np.isin(items.attribute, items.attribute[used]))
-    cross, alone = items.cross(members[:, None], members[:, None]), items.count(members[:, None])
-    always = np.zeros((len(items.names),) * 2, bool)
-    always[np.ix_(members, members)] = ratio(cross, alone[:, None]) >= ALWAYS
-    always[members[alone / items.n >= NEARLY_ALL]] = True
-    kin, owners = set(), items.attribute[members]
-    for x, y in combinations(np.unique(owners).tolist(), 2):
-        joint = cross[np.ix_(owners == x, owners == y)]
-        shares = joint / max(joint.sum(), 1)
-        h_x, h_y, h_both = (-xlogy(p, p).sum() for p in (shares.sum(axis=1), shares.sum(axis=0), shares))
-        if h_x + h_y - h_both > RESTATES * min(h_x, h_y) > 0:
-            kin.add(frozenset([x, y]))
-    return kin, always | always.T
+def _topics(items: Items, members: list[np.ndarray]) -> list[frozenset[int]]:
+    """Each finding's attributes, with those that restate each other counted as the first of them."""
+    used = np.unique(items.attribute[np.concatenate(members)])
+    topic = {place: place for place in used.tolist()}
+    for x, y in used[np.argwhere(np.triu(kinship(items, used, used) > RESTATES, 1))].tolist():
+        topic[y] = topic[x]
+    return [frozenset(topic[place] for place in items.attribute[row].tolist()) for row in members]
 
 
-def highlights(table: Table, findings: pd.DataFrame, most: int = 10) -> pd.DataFrame:
-    """Up to `most` significant rules or exceptions that differ from each other, in the order of `by_evidence`.
+def _go_without_saying(items: Items, members: list[np.ndarray]) -> list[bool]:
+    """Whether each finding has a condition that nearly everyone meets, or that another of its conditions implies."""
+    used = np.unique(np.concatenate(members))
+    together = items.cross(used[:, None], used[:, None])
+    implied = (ratio(together, together.diagonal()[:, None]) >= ALWAYS) | (together.diagonal() / items.n >= NEARLY_ALL)
+    np.fill_diagonal(implied, False)
+    return [implied[np.ix_(own, own)].any() for own in (np.searchsorted(used, row) for row in members)]
+
+
+def _varied(topics: list[frozenset[int]], obvious: list[bool], most: int) -> list[int]:
+    """The places of up to `most` findings: first those on new ground, then any that are not obvious, then the rest."""
+    everywhere = frozenset.intersection(*topics)  # such as a chosen outcome
+    picked: dict[frozenset[int], int] = {}
+    uses: Counter[object] = Counter()
+    for allow_covered, allow_obvious in ((False, False), (True, False), (True, True)):
+        for place, topic in enumerate(topics):
+            if len(picked) == most:
+                break
+            own = sorted(topic - everywhere)
+            pairs = list(combinations(own, 2))
+            covered = any(uses[x] >= max(2, most // 3) for x in own) or any(uses[pair] for pair in pairs)
+            if topic not in picked and (allow_covered or not covered) and (allow_obvious or not obvious[place]):
+                picked[topic] = place
+                uses.update([*own, *pairs])
+    return sorted(picked.values(), key=lambda place: (obvious[place], place))
+
+
+def highlights(table: Table, findings: pd.DataFrame, most: int = 10, *, design: Design | None = None) -> pd.DataFrame:
+    """Up to `most` significant findings that differ from each other, in the order of `by_evidence`.
 
     Each set of attributes appears once, with attributes that restate each other counted as one. A finding that is
     obvious (two of its attributes restate each other, or a condition is nearly universal or implied by another),
-    or whose attributes are already well covered, is taken only if there is room left.
+    or whose attributes are already well covered, is taken only if there is room left. Interactions are held to the
+    stricter standard of a report's headlines.
     """
     check_length("most", most)
     require(findings, ["significant"])
     ranked = one_direction(by_evidence(findings[findings["significant"]]).head(2 * CONSIDERED)).head(CONSIDERED)
-    ranked = ranked[~ranked.filter(regex="^n_").duplicated()]  # the same rows under other names
     if ranked.empty:
         return ranked
-    items, parts = encode_named(table, ranked, EXCEPTION if "probe" in ranked else RULE)
-    members = [row[row > 0].tolist() for row in np.hstack(parts)]
-    kin, always = _obvious(items, np.unique(np.concatenate(members)))
-    topic = list(range(len(items.attributes)))
-    for x, y in sorted(map(sorted, kin)):
-        topic[y] = topic[x]
-    topics = [frozenset(topic[place] for place in items.attribute[row]) for row in members]
-    obvious = [
-        len(on) < len(row) or always[np.ix_(row, row)].sum() > always[row, row].sum()
-        for row, on in zip(members, topics, strict=True)
-    ]
-    everywhere = frozenset.intersection(*topics)  # such as a chosen outcome
-
-    picked: dict[frozenset[int], int] = {}
-    uses: Counter[object] = Counter()
-    for fussy, varied in ((True, True), (True, False), (False, False)):
-        for place, on in enumerate(topics):
-            own = sorted(on - everywhere)
-            pairs = list(combinations(own, 2))
-            covered = any(uses[x] >= max(2, most // 3) for x in own) or any(uses[pair] for pair in pairs)
-            if len(picked) < most and on not in picked and not (fussy and obvious[place]) and not (varied and covered):
-                picked[on] = place
-                uses.update([*own, *pairs])
-    return ranked.iloc[sorted(picked.values(), key=lambda place: (obvious[place], place))]
+    parts, design = parts_of(ranked, parts_in(ranked)), design or design_of(ranked)
+    if isinstance(table, pd.DataFrame):  # a target, or a measurement that was held fixed
+        kept = (design or Design()).columns
+        table = table[[name for name, column in table.items() if name in kept or not is_continuous(column)]]
+    items = encode(table, named=names_in(*parts), design=design)
+    if (tests_of(ranked) == "interaction").all():
+        return headlines_among(items, ranked, most)
+    members = [row[row > 0] for row in np.hstack([items.numbers(part) for part in parts])]
+    topics = _topics(items, members)
+    restating = [len(topic) < len(row) for topic, row in zip(topics, members, strict=True)]
+    obvious = np.logical_or(restating, _go_without_saying(items, members)).tolist()
+    return ranked.iloc[_varied(topics, obvious, most)]

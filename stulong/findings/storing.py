@@ -17,7 +17,7 @@ from pandas.api import types
 from pyarrow import compute
 
 from stulong.errors import InputError
-from stulong.evidence.exceptions import DIRECTIONS, KINDS
+from stulong.evidence.kinds import DIRECTIONS, KINDS, TESTS
 from stulong.mining.named import EXCEPTION
 from stulong.numerals import Numerals, matches
 from stulong.reading.cells import Cells
@@ -30,8 +30,11 @@ from stulong.reading.table import opening
 from stulong.reading.text import read_text
 from stulong.saving import write_whole
 
-SETS = {*EXCEPTION, "segment", "itemsets"}
-TYPES = {"kind": KINDS, "direction": DIRECTIONS, "significant": bool, "group": "str", "target": "str"}
+SETS = {*EXCEPTION, "segment", "itemsets", "design", "adjusted_for"}
+TYPES = {"kind": KINDS, "direction": DIRECTIONS, "test": TESTS}
+TYPES |= dict.fromkeys(["significant", "by_construction", "checked"], bool)
+TYPES |= dict.fromkeys(["group", "target", "explained_by"], "str")
+TYPES |= dict.fromkeys(["candidates", "splits", "df"], "int64")
 _NOT_PLAIN = re.compile(
     r"""\s*(?:[=+\-@'＝＋－＠]|[−\d.,][\d.,'’\s]*(?:e[-+]?\d+)?\s*$|(?:true|false|inf|infinity|nan|)\s*$)|[\t\r\n]""",
     re.I,

@@ -1,102 +1,81 @@
-"""Checking findings for confounding, with Mantel–Haenszel estimates and tests from statsmodels."""
+"""Checking chosen findings for confounding, within the strata of other attributes."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
-from statsmodels.stats.contingency_tables import StratifiedTable
 
 from stulong.checks import Names, as_list
-from stulong.columns import categories, check_table
-from stulong.counting.bitsets import unpack
-from stulong.counting.items import Items
-from stulong.errors import InputError, check_choice
-from stulong.evidence.exceptions import among_a, among_b, sign_of
-from stulong.measures import ExceptionCounts, RuleCounts, excess, odds_ratio
-from stulong.mining.named import EXCEPTION, RULE, require
-from stulong.mining.scoring import direction_of, encode_named
-
-Z95 = ndtri(0.975)
-
-
-def _strata(table: pd.DataFrame, by: list[str]) -> np.ndarray:
-    """Each row's stratum, or −1 where a confounder is missing."""
-    if not by:
-        raise InputError("Name at least one attribute to adjust for.")
-    columns = {str(name): column for name, column in table.items()}
-    for name in by:
-        check_choice("column", name, columns)
-    codes = pd.DataFrame({name: categories(columns[name])[0] for name in by})
-    return np.where((codes >= 0).all(axis=1), codes.groupby(by).ngroup(), -1)
+from stulong.columns import is_continuous
+from stulong.counting.cells import Cells, counts_of
+from stulong.counting.encoding import encode_sample, sampled
+from stulong.counting.sample import Strata
+from stulong.design import Design
+from stulong.errors import InputError
+from stulong.evidence import association
+from stulong.evidence.association import Claim, View
+from stulong.evidence.change import change_in
+from stulong.evidence.kinds import claims_of, sign_of
+from stulong.evidence.stratified import Pooled
+from stulong.measures import odds_ratio
+from stulong.mining.frames import with_interval
+from stulong.mining.named import PARTS, Named, as_frame, design_of, names_in, parts_of, tests_of
+from stulong.mining.quantitative import adjust_segments
+from stulong.mining.scoring import Kind, by_kind, cells_of, in_order, usual_test
 
 
-def _by_stratum(items: Items, strata: np.ndarray, a: np.ndarray, b: np.ndarray, within: np.ndarray) -> RuleCounts:
-    """One finding's 2 × 2 table in each stratum, on the known rows that meet `within`."""
-
-    def rows(members: np.ndarray) -> np.ndarray:
-        return unpack(np.bitwise_and.reduce(items.bits[members]), items.n)
-
-    kept = rows(np.concatenate([items.known[a], items.known[b], within])) & (strata >= 0)
-    cell = 4 * strata[kept] + 2 * rows(a)[kept] + rows(b)[kept]
-    neither, only_b, only_a, both = np.bincount(cell, minlength=4 * (strata.max() + 1)).reshape(-1, 4).T
-    return RuleCounts(neither + only_a + only_b + both, only_a + both, only_b + both, both)
+def _estimates(cells: Cells, view: View, suffix: str = "") -> dict[str, np.ndarray]:
+    """The crude and adjusted odds ratios, on the same rows."""
+    pooled, error = association.odds(cells, view)
+    columns = {"crude_odds_ratio": odds_ratio(view(counts_of(cells.totals.sum(axis=1)))), "adjusted_odds_ratio": pooled}
+    columns |= with_interval("adjusted", pooled, error, cells.items.df)
+    return {name + suffix: values for name, values in columns.items()}
 
 
-def _mantel_haenszel(c: RuleCounts, sign: int) -> tuple[float, float, float]:
-    """The pooled odds ratio, the standard error of its log, and the one-sided p-value that it is below 1 (`sign` 1)."""
-    c = c.take((c.a > 0) & (c.a < c.n) & (c.b > 0) & (c.b < c.n))  # the other strata hold no information
-    if not len(c.n):
-        return np.nan, np.nan, np.nan
-    table = StratifiedTable(np.array(c.cells(), float).reshape(2, 2, -1))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        shortfall = -sign * (excess(c) / c.n).sum()
-        distance = np.sqrt(table.test_null_odds(correction=True).statistic)
-        p = ndtr(-distance if shortfall > 0.5 else distance)
-        return table.oddsratio_pooled, table.logodds_pooled_se, p
+def _p(cells: Cells, *claims: Claim) -> np.ndarray:
+    """The largest of the claims' p-values, or NaN where the strata cannot inform one."""
+    log_p = np.max([Pooled.of(view(counts_of(cells.totals))).log_p(sign) for view, sign in claims], axis=0)
+    if cells.items.sample.design.is_survey:
+        log_p = np.where(np.isnan(log_p), np.nan, association.log_p(cells, *claims))
+    return np.exp(log_p)
 
 
-def _estimate(c: RuleCounts, suffix: str = "") -> tuple[dict[str, float], float]:
-    """The crude and adjusted odds ratios, on the same rows, and the standard error of the log of the second."""
-    pooled, error, _ = _mantel_haenszel(c, -1)
-    spread = np.exp(Z95 * error) if 0 < pooled < np.inf else np.nan
-    return {
-        f"crude_odds_ratio{suffix}": odds_ratio(RuleCounts(*(count.sum(keepdims=True) for count in c)))[0],
-        f"adjusted_odds_ratio{suffix}": pooled,
-        f"adjusted_low{suffix}": pooled / spread,
-        f"adjusted_high{suffix}": pooled * spread,
-    }, error
+def _adjusted(cells: Cells, kind: Kind) -> pd.DataFrame:
+    if len(PARTS[kind.test]) == 2:
+        return pd.DataFrame(_estimates(cells, association.whole) | {"adjusted_p": _p(cells, (association.whole, -1))})
+    change, sign = change_in(cells), sign_of(kind.direction or "weaker")
+    p_odds = np.where(np.isnan(change.size), np.nan, np.exp(change.log_p))
+    if kind.test == "interaction":
+        p = np.where(sign * change.size > 0, 1, p_odds)
+    else:
+        p = _p(cells, *claims_of(kind.test, sign))
+    columns = _estimates(cells, association.inside, "_inside") | _estimates(cells, association.outside, "_outside")
+    return pd.DataFrame(columns | {"adjusted_change": np.exp(change.size), "adjusted_p": p, "adjusted_p_odds": p_odds})
 
 
-def _rule(c: RuleCounts) -> dict[str, float]:
-    return _estimate(c)[0] | {"adjusted_p": _mantel_haenszel(c, -1)[2]}
+def adjust(table: pd.DataFrame, findings: Named, by: Names, *, design: Design | None = None) -> pd.DataFrame:
+    """Findings of any kind, with estimates and their own test repeated within the strata of the columns `by`.
 
-
-def _exception(c: ExceptionCounts, sign: int) -> dict[str, float]:
-    (inside, error_in), (outside, error_out) = _estimate(c.inside, "_inside"), _estimate(c.outside, "_outside")
-    with np.errstate(divide="ignore", invalid="ignore"):
-        change = np.log(inside["adjusted_odds_ratio_inside"]) - np.log(outside["adjusted_odds_ratio_outside"])
-        p_odds = ndtr(sign * change / np.hypot(error_in, error_out))
-    p = np.max([_mantel_haenszel(among(c), sign)[2] for among in (among_a, among_b)])
-    return inside | outside | {"adjusted_p": p, "adjusted_p_odds": p_odds}
-
-
-def adjust(table: pd.DataFrame, findings: pd.DataFrame, by: Names) -> pd.DataFrame:
-    """Chosen rules or exceptions, with estimates and tests stratified by the attributes `by`.
-
-    A rule gets its Mantel–Haenszel odds ratio with a 95% interval, and the one-sided Cochran–Mantel–Haenszel p-value.
-    An exception gets the odds ratios inside and outside the probe, `adjusted_p` (both confidences fall, within strata)
-    and `adjusted_p_odds` (the odds ratio differs). None is corrected for the search. What the strata cannot inform,
-    such as a rule about age adjusted for age, is NaN.
+    A rule gets its Mantel–Haenszel odds ratio with a 95% interval. An exception or an interaction gets those inside and
+    outside the probe, `adjusted_change`, and `adjusted_p_odds` (the odds ratio differs). A quantitative rule gets
+    `adjusted_difference`. `adjusted_p` is the finding's own test, not corrected for the search. A measurement in `by`
+    is cut into tenths. What the strata cannot inform, such as a rule about age adjusted for age, is NaN.
     """
-    check_table(table)
-    require(findings, RULE)
-    items, sets = encode_named(table, findings, EXCEPTION if "probe" in findings else RULE)
-    strata, sign = _strata(table, as_list(by)), sign_of(direction_of(findings))
-
-    def adjusted(a: np.ndarray, b: np.ndarray, z: np.ndarray | None = None) -> dict[str, float]:
-        if z is None:
-            return _rule(_by_stratum(items, strata, a, b, a[:0]))
-        return _exception(ExceptionCounts(*(_by_stratum(items, strata, a, b, w) for w in (items.known[z], z))), sign)
-
-    names = list(adjusted(*np.zeros((len(sets), 1), np.int32)))
-    added = pd.DataFrame([adjusted(*finding) for finding in zip(*sets, strict=True)], columns=names, dtype=float)
-    return findings.assign(**{name: column.to_numpy() for name, column in added.items()})
+    frame, names = as_frame(findings), as_list(by)
+    if not names:
+        raise InputError("Name at least one attribute to adjust for.")
+    design, parts, places = design or design_of(frame), [], []
+    for kind, rows in by_kind(frame, tests_of(frame), usual_test(frame)):
+        own, fixed = frame.iloc[rows], list(dict.fromkeys([*names, *sorted(kind.adjusted_for)]))
+        places.append(rows)
+        if kind.test == "mean":
+            parts.append(adjust_segments(table, own, design, fixed))
+            continue
+        analysed, sample = sampled(table, design)
+        strata = Strata.of(analysed, fixed, sample.weights)
+        measured = [name for name in analysed if str(name) in fixed and is_continuous(analysed[name])]
+        named = names_in(*parts_of(own, PARTS[kind.test]))
+        items = replace(encode_sample(analysed.drop(columns=measured), sample, named=named), strata=strata)
+        cells = cells_of(items.with_named(named), own, kind.test)
+        parts.append(pd.concat([_adjusted(part, kind) for part in cells.in_parts()]))
+    return frame.assign(**{name: column.to_numpy() for name, column in in_order(parts, places, frame).items()})

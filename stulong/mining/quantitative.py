@@ -1,85 +1,146 @@
 """Statistics-based quantitative rules: segments in which a numeric target differs from the rest."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
-from numba import njit
-from scipy.special import log_ndtr
 
-from stulong.checks import Names, check_length, check_number, check_share, least_count
-from stulong.columns import check_table
-from stulong.compiling import in_slices
-from stulong.counting.bitsets import popcount
-from stulong.counting.items import Items, encode
-from stulong.counting.itemsets import distinct, union
+from stulong import defaults
+from stulong.checks import Names, check_length, check_number, check_share
+from stulong.columns import is_continuous
+from stulong.counting.encoding import encode_sample, sampled
+from stulong.counting.items import Items, Table
+from stulong.counting.sample import Strata
+from stulong.design import Design
 from stulong.errors import InputError, check_choice
 from stulong.evidence.correction import Correction
-from stulong.limits import progress
+from stulong.evidence.means import compare_means, describe
+from stulong.evidence.variance import log_tail, reach
 from stulong.measures import ratio
+from stulong.mining.frames import evidence, result
 from stulong.mining.frequent import frequent_items, frequent_itemsets
+from stulong.mining.named import SEGMENT, carried, names_in, numbered, parts_of, require
 
 LEAST_TESTED = 30  # rows on each side; with fewer, the normal approximation is not to be trusted
 
 
-@njit(nogil=True, cache=True)
-def _moments(masks: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
-    """The sum and the sum of squares over each mask's rows."""
-    for i in range(len(masks)):
-        total = squares = 0.0
-        for w in range(masks.shape[1]):
-            word = masks[i, w]
-            while word:
-                rest = word & (word - np.uint64(1))
-                value = values[64 * w + popcount((word ^ rest) - np.uint64(1))]
-                total, squares, word = total + value, squares + value * value, rest
-        out[i, 0], out[i, 1] = total, squares
+def _by_target(
+    table: Table,
+    target: str,
+    design: Design | None,
+    min_support: float = 1,
+    named: frozenset[str] = frozenset(),
+    fixed: tuple[str, ...] = (),
+    rows: np.ndarray | None = None,
+) -> tuple[Items, np.ndarray]:
+    """The rows that have a target, encoded in the order of its values, and those values."""
+    assert isinstance(table, pd.DataFrame)
+    analysed, sample = sampled(table, design)
+    check_choice("column", target, analysed.columns)
+    if not pd.api.types.is_numeric_dtype(analysed[target]) or not analysed[target].count():
+        raise InputError(f"The target {target!r} must hold numbers. Leave it unbinned, and name its missing codes.")
+    values = analysed[target].to_numpy(float, na_value=np.nan)
+    if np.isinf(values).any():
+        raise InputError(f"The target {target!r} has an infinite value. Correct it, or set it to missing.")
+    order = np.argsort(values, kind="stable")[: analysed[target].count()]
+    analysed, sample = analysed.take(order), sample.take(order)
+    measured = [name for name in fixed if name in analysed and is_continuous(analysed[name])]
+    items = encode_sample(analysed.drop(columns=[target, *measured]), sample, min_support, named)
+    items = replace(items, strata=Strata.of(analysed, list(fixed), sample.weights)).with_named(named, absent=True)
+    return items if rows is None else items.among_rows(rows[(design or Design()).analysed(table)][order]), values[order]
 
 
-def _medians(masks: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The median over each mask's rows. The rows are in order of value, so it is the middle set bit."""
-    seen, each = np.bitwise_count(masks).cumsum(axis=1, dtype=np.int32), np.arange(len(masks))
-    size, middle = seen[:, -1], np.zeros(len(masks))
-    for rank in ((size - 1) // 2, size // 2):
-        word = (seen > rank[:, None]).argmax(axis=1)
-        bits = np.unpackbits(masks[each, word].view(np.uint8), bitorder="little").reshape(-1, 64).astype(int)
-        left = seen[each, word] - rank  # the wanted bit is this many from the word's end
-        bit = 63 - (bits[:, ::-1].cumsum(axis=1) >= left[:, None]).argmax(axis=1)
-        middle += values[np.minimum(64 * word + bit, len(values) - 1)] / 2
-    return np.where(size > 0, middle, np.nan)
+def _log_p(
+    items: Items, difference: np.ndarray, error: np.ndarray, delta: np.ndarray | float
+) -> tuple[np.ndarray, np.ndarray]:
+    z = ratio(np.abs(difference) - delta, error)
+    return z, np.minimum(0, np.log(2) + log_tail(-z, items.df))
 
 
-def _describe(items: Items, sets: np.ndarray, values: np.ndarray) -> list[dict[str, np.ndarray]]:
-    """Size, mean, median and standard deviation in each segment, and in the other rows whose attributes are known."""
-    known, place = distinct(union(items.known[sets]))
-    both, centre = np.vstack([np.pad(known, ((0, 0), (sets.shape[1] - known.shape[1], 0))), sets]), values.mean()
-    outer = np.vstack([both[: len(known)], both[place]])
-    centred, sums, medians = values - centre, np.empty((len(both), 2)), np.empty((2, len(both)))
-    with progress("Describing segments", len(both)) as bar:
+def _frame(
+    items: Items,
+    sets: np.ndarray,
+    values: np.ndarray,
+    made: dict[str, object],
+    correction: Correction,
+    candidates: int,
+    signs: np.ndarray | float = 0,
+) -> pd.DataFrame:
+    """Segments described and tested. One whose difference is against its sign has p = 1."""
+    inside, rest = describe(items, sets, values)
+    support, difference = inside.pop("total") / items.n, inside["mean"] - rest["mean"]
+    del rest["total"]
+    if items.sample.design.is_survey:
+        error = compare_means(items, sets, values)[1]
+    else:
+        error = np.sqrt(ratio(inside["std"] ** 2, inside["n"]) + ratio(rest["std"] ** 2, rest["n"]))
+    z, log_p = _log_p(items, difference, error, np.asarray(made["delta"], float))
+    tested = (np.minimum(inside["n"], rest["n"]) >= LEAST_TESTED) & (values[0] < values[-1]) & (signs * difference >= 0)
+    log_p = np.where(tested, log_p, 0)
+    columns = {"target": made["target"], "support": support, **inside, **{f"{name}_rest": rest[name] for name in rest}}
+    columns |= {
+        "difference": difference,
+        "z": z,
+        **evidence(log_p, correction.q(np.exp(log_p), candidates), correction),
+    }
+    return result(items, {"segment": items.frozensets(sets)}, columns | {"delta": made["delta"]}, "mean", candidates)
 
-        def work(part: slice) -> None:
-            inside, around = (np.bitwise_and.reduce(items.bits[each[part]], axis=1) for each in (both, outer))
-            _moments(inside, centred, sums[part])
-            medians[:, part] = _medians(inside, values), _medians(around & ~inside, values)
-            bar.update(len(inside))
 
-        in_slices(work, len(both), max(1, 200_000 // items.bits.shape[1]))
-    totals = np.column_stack([items.count(both), sums])
-    sides = totals[len(known) :], totals[place] - totals[len(known) :]
-    described = []
-    for (n, total, squares), median in zip((side.T for side in sides), medians[:, len(known) :], strict=True):
-        spread = np.sqrt(ratio(np.maximum(squares - ratio(total**2, n), 0), np.where(n > 1, n - 1, np.nan)))
-        described.append({"n": n.astype(np.int64), "mean": centre + ratio(total, n), "median": median, "std": spread})
-    return described
+def _by_their_targets(
+    table: Table,
+    segments: pd.DataFrame,
+    design: Design | None,
+    fixed: tuple[str, ...] = (),
+    rows: np.ndarray | None = None,
+) -> tuple[Items, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The encoded table, the segments as itemsets, the target's values, and each segment's delta and sign."""
+    require(segments, [*SEGMENT, "target"])
+    if segments["target"].nunique() != 1:
+        raise InputError("Pass quantitative rules of one target at a time, and at least one.")
+    parts = parts_of(segments, SEGMENT)
+    items, values = _by_target(table, segments["target"].iloc[0], design, 1, frozenset(names_in(*parts)), fixed, rows)
+    deltas, signs = np.array(carried(segments, "delta", 0.0), float), np.sign(carried(segments, "difference", 0.0))
+    return items, numbered(items, parts)[0], values, deltas, signs
+
+
+def score_segments(
+    table: Table,
+    segments: pd.DataFrame,
+    design: Design | None,
+    correction: Correction,
+    others: int,
+    rows: np.ndarray | None = None,
+) -> pd.DataFrame:
+    """Quantitative rules on a table, or on some of its rows, each in the direction that it was found in."""
+    items, sets, values, deltas, signs = _by_their_targets(table, segments, design, rows=rows)
+    made = {"target": segments["target"].iloc[0], "delta": deltas}
+    return _frame(items, sets, values, made, correction, len(sets) + others, signs)
+
+
+def adjust_segments(table: Table, segments: pd.DataFrame, design: Design | None, fixed: list[str]) -> pd.DataFrame:
+    """Each segment's difference within strata, with its interval and p."""
+    items, sets, values, deltas, signs = _by_their_targets(table, segments, design, tuple(fixed))
+    difference, error = compare_means(items, sets, values)
+    p = np.where(signs * difference < 0, 1, np.exp(_log_p(items, difference, error, deltas)[1]))
+    width = reach(items.df) * error
+    columns = {
+        "adjusted_difference": difference,
+        "adjusted_low": difference - width,
+        "adjusted_high": difference + width,
+    }
+    return pd.DataFrame(columns | {"adjusted_p": np.where(np.isnan(difference), np.nan, p)})
 
 
 def find_quantitative_rules(
     table: pd.DataFrame,
     target: str,
     delta: float = 0,
-    min_support: float = 0.01,
+    min_support: float = defaults.MIN_SUPPORT,
     max_len: int | None = 2,
     *,
     attributes: Names = None,
-    alpha: float = 0.05,
+    design: Design | None = None,
+    alpha: float = defaults.ALPHA,
     correction: str = "bh",
 ) -> pd.DataFrame:
     """Each frequent segment's mean, median and standard deviation of `target`, against the rest; strongest first.
@@ -88,34 +149,31 @@ def find_quantitative_rules(
     "the rest" are the other rows where the segment's attributes are known. A segment with fewer than 30 rows on either
     side is described but not tested: its `p` is 1.
 
+    Parameters
+    ----------
+    table
+        A table of categories, and the target.
+    target, delta
+        A column of numbers, and the difference in its mean that must be exceeded.
+    min_support, max_len, attributes
+        The least share of rows, the most conditions, and the attributes that a segment may have.
+    design
+        The table's counts, weights, strata and clusters. The means are then weighted, and the error is the design's.
+    alpha, correction
+        The level for `significant`, and "bh", "by", "holm" or "bonferroni".
+
+    Examples
+    --------
     >>> table = pd.DataFrame({"Online": ["yes", "no"] * 40, "Age": [30, 50, 34, 46] * 20})
     >>> find_quantitative_rules(table, "Age", delta=5)[["mean", "mean_rest", "significant"]].values.tolist()
     [[48.0, 32.0, True], [32.0, 48.0, True]]
     """
-    check_table(table)
-    check_choice("column", target, table.columns)
     check_number("delta", delta, 0)
     check_share("min_support", min_support)
     check_length("max_len", max_len)
     level = Correction(alpha, correction)
-    if not pd.api.types.is_numeric_dtype(table[target]) or not table[target].count():
-        raise InputError(f"The target {target!r} must hold numbers. Leave it unbinned, and name its missing codes.")
-    values = table[target].to_numpy(float, na_value=np.nan)
-    if np.isinf(values).any():
-        raise InputError(f"The target {target!r} has an infinite value. Correct it, or set it to missing.")
-    order = np.argsort(values, kind="stable")[: table[target].count()]
-    items, values = encode(table.drop(columns=target).take(order), min_support), values[order]
-    least = least_count(min_support, items.n)
+    items, values = _by_target(table, target, design, min_support)
+    least = items.least(min_support)
     sets = frequent_itemsets(items, frequent_items(items, items.allowed(attributes), least), least, max_len)
-    inside, rest = _describe(items, sets, values)
-
-    difference = inside["mean"] - rest["mean"]
-    error = np.sqrt(ratio(inside["std"] ** 2, inside["n"]) + ratio(rest["std"] ** 2, rest["n"]))
-    z = ratio(np.abs(difference) - delta, error)
-    tested = (np.minimum(inside["n"], rest["n"]) >= LEAST_TESTED) & ~np.isnan(z) & (values[0] < values[-1])
-    log_p = np.where(tested, np.minimum(0, np.log(2) + log_ndtr(-z)), 0)
-    q = level.q(np.exp(log_p), len(sets))
-    columns = {"segment": pd.Series(items.frozensets(sets), dtype=object), "target": str(target)}
-    columns |= {"support": inside["n"] / items.n, **inside, **{f"{name}_rest": rest[name] for name in rest}}
-    columns |= {"difference": difference, "z": z, "p": np.exp(log_p), "q": q, "significant": q <= level.alpha}
-    return pd.DataFrame(columns).take(np.argsort(log_p, kind="stable")).reset_index(drop=True)
+    frame = _frame(items, sets, values, {"target": str(target), "delta": float(delta)}, level, len(sets))
+    return frame.sort_values("log10_p", kind="stable", ignore_index=True)

@@ -1,13 +1,17 @@
 """Leaving out findings that say nothing new."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, product
 
 import numpy as np
 import pandas as pd
 
 from stulong.checks import check_number
-from stulong.mining.named import EXCEPTION, RULE, parts_of, require
+from stulong.mining.named import RULE, parts_in, parts_of, require, tests_of
+
+MEASURES = {"lift": "lift", "known lift": "lift", "du": "du", "confidence": "confidence_gap"}
+MEASURES |= {"interaction": "change", "mean": "difference"}
+SIZES = ["interaction", "mean"]  # tests whose measure may lie on either side of no effect
 
 
 def _numbered(frame: pd.DataFrame, columns: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
@@ -16,8 +20,26 @@ def _numbered(frame: pd.DataFrame, columns: tuple[str, ...]) -> tuple[np.ndarray
     return codes.reshape(len(columns), -1), sets
 
 
-def _parts(frame: pd.DataFrame) -> tuple[str, ...]:
-    return EXCEPTION if "probe" in frame else RULE
+def _strengths(findings: pd.DataFrame, tests: np.ndarray) -> np.ndarray:
+    """Each finding's own measure, the higher the stronger."""
+    strengths = np.zeros(len(findings))
+    for test in set(tests):
+        require(findings, [MEASURES[test]])
+        values = findings[MEASURES[test]].to_numpy(float)[tests == test]
+        strengths[tests == test] = (
+            np.abs(np.log(values) if test == "interaction" else values) if test in SIZES else values
+        )
+    if "direction" in findings:
+        strengths[(findings["direction"] == "stronger") & ~np.isin(tests, SIZES)] *= -1
+    return strengths
+
+
+def _families(findings: pd.DataFrame, tests: np.ndarray) -> np.ndarray:
+    """A number for each kind of finding. Only those of one kind are compared."""
+    kinds = findings.filter(["direction", "target", "group"]).assign(test=tests).reset_index(drop=True)
+    if "difference" in findings:
+        kinds["higher"] = findings["difference"].to_numpy() > 0
+    return kinds.groupby(list(kinds), dropna=False, observed=True, sort=False).ngroup().to_numpy()
 
 
 def _more_general(sets: np.ndarray, wider: Mapping[str, Sequence[str]]) -> pd.DataFrame:
@@ -32,13 +54,29 @@ def _more_general(sets: np.ndarray, wider: Mapping[str, Sequence[str]]) -> pd.Da
     return pd.DataFrame(found, columns=["long", "short"], dtype=np.int64)
 
 
+def _with_shorter(codes: np.ndarray, families: np.ndarray, general: pd.DataFrame) -> Iterator[np.ndarray]:
+    """The places of findings, each beside that of a shorter one of its family, a few million pairs at a time."""
+    parts = [f"part{k}" for k in range(len(codes))]
+    present = pd.DataFrame(codes.T, columns=parts).assign(family=families)
+    shorter = present.assign(shorter=np.arange(len(present)))
+    routes = np.bincount(general["long"], minlength=codes.max(initial=0) + 1)[codes].prod(axis=0)
+    places = np.flatnonzero(routes > 1)  # a finding is always one route to itself
+    for rows in np.array_split(places, 1 + routes[places].sum() // 5_000_000):
+        widened = present.iloc[rows].assign(longer=rows)
+        for part in parts:  # put each of the part's more general sets in its place
+            widened = widened.merge(general, left_on=part, right_on="long").drop(columns=[part, "long"])
+            widened = widened.rename(columns={"short": part})
+        pairs = widened.merge(shorter, on=[*parts, "family"])[["longer", "shorter"]].to_numpy().T
+        yield pairs[:, (codes[:, pairs[0]] != codes[:, pairs[1]]).any(axis=0)]
+
+
 def prune(
     findings: pd.DataFrame, min_gain: float = 0.0, wider: Mapping[str, Sequence[str]] | None = None
 ) -> pd.DataFrame:
-    """Drop each rule or exception that adds nothing to a shorter one in the same frame.
+    """Drop each finding that adds nothing to a shorter one in the same frame.
 
     A finding is shorter if its antecedent, consequent and probe are each a subset of the longer one's. The longer one
-    stays only if its lift (rules) or DU (exceptions) is more than `min_gain` higher, as a share, than that of every
+    stays only if its own measure (lift, DU, the gap) is more than `min_gain` higher, as a share, than that of every
     shorter one. With the same consequent, comparing lifts is comparing confidences. A significant finding never gives
     way to one that is not. `wider` may list, for an item, the items that include it; those count as shorter too.
 
@@ -47,35 +85,28 @@ def prune(
     [0]
     """
     check_number("min_gain", min_gain, 0)
-    measure = "du" if "probe" in findings else "lift"
-    require(findings, [measure])
-    codes, sets = _numbered(findings, _parts(findings))
-    strength = findings[measure].to_numpy(float)
-    if "direction" in findings:
-        strength = np.where(findings["direction"] == "stronger", -strength, strength)
-    sure = findings["significant"].to_numpy(bool) if "significant" in findings else np.zeros(len(findings), bool)
-    shorter, keys = _more_general(sets, wider or {}), [f"part{k}" for k in range(len(codes))]
-    present = pd.DataFrame(codes.T, columns=keys)
-    others = present.assign(other=np.arange(len(findings)))
-    routes = np.bincount(shorter["long"], minlength=len(sets))[codes].prod(axis=0)
-    longer, redundant = np.flatnonzero(routes > 1), np.zeros(len(findings), bool)
-    for rows in np.array_split(longer, 1 + routes[longer].sum() // 5_000_000):
-        general = present.iloc[rows].assign(row=rows)
-        for key in keys:
-            general = general.merge(shorter, left_on=key, right_on="long").drop(columns=[key, "long"])
-            general = general.rename(columns={"short": key})
-        row, other = general.merge(others, on=keys)[["row", "other"]].to_numpy().T
-        no_better = strength[row] <= strength[other] + min_gain * np.abs(strength[other])
-        redundant[row[no_better & (codes[:, other] != codes[:, row]).any(axis=0) & (sure[other] | ~sure[row])]] = True
+    (codes, sets), tests = _numbered(findings, parts_in(findings)), tests_of(findings)
+    strength = _strengths(findings, tests)
+    significant = findings["significant"].to_numpy(bool) if "significant" in findings else np.zeros(len(findings), bool)
+    redundant = np.zeros(len(findings), bool)
+    for longer, shorter in _with_shorter(codes, _families(findings, tests), _more_general(sets, wider or {})):
+        no_better = strength[longer] <= strength[shorter] + min_gain * np.abs(strength[shorter])
+        redundant[longer[no_better & (significant[shorter] | ~significant[longer])]] = True
     return findings[~redundant]
 
 
-def one_direction(findings: pd.DataFrame) -> pd.DataFrame:
-    """Of A ⇒ B and B ⇒ A, which share lift, IM, DU and every test, keep the one with the higher confidence."""
-    codes, _ = _numbered(findings, _parts(findings))
+def one_direction(findings: pd.DataFrame, *, prefer: np.ndarray | None = None) -> pd.DataFrame:
+    """Of A ⇒ B and B ⇒ A, which share lift, IM, DU and every test, keep the one with the higher confidence.
+
+    `prefer` marks rows to keep before their mirror images, whatever their confidence.
+    """
+    if "antecedents" not in findings and parts_in(findings):
+        return findings
+    codes, _ = _numbered(findings, parts_in(findings))
     require(findings, ["n_a"])
-    codes[:2].sort(axis=0)
-    order = np.argsort(findings["n_a"].to_numpy(), kind="stable")
+    codes[: len(RULE)].sort(axis=0)
+    keys = np.vstack([codes, _families(findings, tests_of(findings))]).T
+    order = np.lexsort([findings["n_a"].to_numpy(), np.zeros(len(findings)) if prefer is None else ~prefer])
     kept = np.zeros(len(findings), bool)
-    kept[order] = ~pd.DataFrame(codes.T[order]).duplicated()
+    kept[order] = ~pd.DataFrame(keys[order]).duplicated()
     return findings[kept]

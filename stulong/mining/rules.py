@@ -1,136 +1,122 @@
 """Positively dependent rules."""
 
-from dataclasses import dataclass
-from itertools import combinations
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from stulong import measures
-from stulong.checks import Names, check_length, check_number, check_share, least_count
-from stulong.counting.counts import known_rules
-from stulong.counting.items import Items, Table, encode
-from stulong.counting.itemsets import distinct, lengths, stack
+from stulong import defaults, measures
+from stulong.checks import Names, check_length, check_number, check_share
+from stulong.counting.cells import Cells, counts_of
+from stulong.counting.encoding import encode
+from stulong.counting.items import Items, Table
+from stulong.counting.itemsets import distinct, lengths
+from stulong.design import Design
+from stulong.evidence import association
 from stulong.evidence.correction import Correction
-from stulong.evidence.exact import log_fisher
-from stulong.limits import check_room
-from stulong.measures import RuleCounts
-from stulong.mining.frames import rule_frame
+from stulong.evidence.stratified import Pooled
+from stulong.mining.frames import evidence, rule_frame
 from stulong.mining.frequent import frequent_items, frequent_itemsets
 from stulong.mining.named import conditions, names_in, require
-from stulong.mining.pairs import Pairs
-
-
-class _Support(float):
-    """A default, told apart from the same number passed in: it does not cut the itemsets or rules that a user gives."""
-
-
-class _Length(int):
-    """The same for a length."""
-
-
-MIN_SUPPORT, MAX_LEN = _Support(0.01), _Length(2)
+from stulong.mining.pairs import Pairs, Shape
 
 
 @dataclass(frozen=True)
-class Shape:
-    """Which items may stand on each side of a rule, and how many."""
+class Wanted:
+    """What makes a pair of sides a rule. The names are those of `find_rules`."""
 
-    left: np.ndarray
-    right: np.ndarray
-    max_left: int
-    max_right: int
+    min_support: float
+    max_len: int | None
+    max_support: float = 1
+    min_confidence: float = 0
+    min_lift: float = 1
+    known_rows: bool = False
+    least_rows: int = 0
 
-    def fits(self, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each itemset, whether it may be an antecedent, and whether a consequent."""
-        sizes = lengths(sides)
-        left, right = ((allowed[sides] | (sides == 0)).all(axis=1) for allowed in (self.left, self.right))
-        return left & (sizes <= self.max_left), right & (sizes <= self.max_right)
-
-    def possible(self, items: Items, chosen: np.ndarray, max_len: int) -> int:
-        """How many rules the chosen items could form, with A ⇒ B and B ⇒ A counted once.
-
-        Infrequent ones count too: support selects on the very count that is tested.
-        """
-
-        def ways(left: np.ndarray, right: np.ndarray, max_left: int, max_right: int) -> int:
-            table = np.zeros((min(max_left, max_len) + 1, min(max_right, max_len) + 1), object)  # by side lengths
-            table[0, 0] = 1
-            lefts, rights = (
-                np.bincount(items.attribute[chosen[side[chosen]]], minlength=len(items.attributes)).tolist()
-                for side in (left, right)
-            )
-            for on_left, on_right in zip(lefts, rights, strict=True):
-                before = table.copy()
-                table[1:] += on_left * before[:-1]
-                table[:, 1:] += on_right * before[:, :-1]
-            return sum(count for (i, j), count in np.ndenumerate(table) if i and j and i + j <= max_len)
-
-        either, shorter = self.left & self.right, min(self.max_left, self.max_right)
-        return ways(self.left, self.right, self.max_left, self.max_right) - ways(either, either, shorter, shorter) // 2
+    def __post_init__(self) -> None:
+        check_share("min_support", self.min_support)
+        check_share("max_support", self.max_support)
+        check_length("max_len", self.max_len, 2)
+        check_number("min_confidence", self.min_confidence, 0, 1)
+        check_number("min_lift", self.min_lift, 0)
 
 
-def _splits(items: Items, sets: np.ndarray, counts: np.ndarray, shape: Shape) -> Pairs:
-    """Every way to cut each itemset in two that is positively dependent and has the shape."""
-    sizes = lengths(sets)
-    shorter, longer = sorted((shape.max_left, shape.max_right))
-    check_room(np.sum(2.0 ** sizes.astype(float)) if shorter > 1 else 2 * sizes.sum(dtype=float), "rules")
-    none = np.zeros((0, 1), np.int32)
-    lefts, rights, together = [none], [none], [counts[:0]]
-    for size in range(2, min(sets.shape[1], shorter + longer) + 1):
-        block, block_counts = sets[sizes == size][:, -size:], counts[sizes == size]
-        for cut in range(max(1, size - longer), min(size // 2, shorter) + 1):
-            for left in combinations(range(size), cut):
-                if 2 * cut < size or left[0] == 0:
-                    lefts.append(block[:, left])
-                    rights.append(np.delete(block, left, axis=1))
-                    together.append(block_counts)
-    sides, place = distinct(stack(*lefts, *rights))
-    a, b = np.split(place, 2)
-    alone, (can_lead, can_follow) = items.count(sides), shape.fits(sides)
-    found = RuleCounts(np.full(len(a), items.n), alone[a], alone[b], np.concatenate(together))
-    pairs = Pairs(sides, a, b, found, can_lead[a] & can_follow[b], can_lead[b] & can_follow[a])
-    return pairs.take(np.flatnonzero((measures.excess(found) > 0) & (pairs.forward | pairs.backward)))
-
-
-def mine_pairs(
-    items: Items,
-    min_support: float,
-    max_len: int | None,
-    max_support: float = 1,
-    antecedent_attributes: Names = None,
-    consequent_attributes: Names = None,
-    max_antecedent_len: int | None = None,
-    max_consequent_len: int | None = None,
-    mined: np.ndarray | None = None,
-) -> tuple[Pairs, int]:
-    """The positively dependent rules, and how many rules were possible."""
-    check_share("max_support", max_support)
-    check_length("max_len", max_len, 2)
-    check_length("max_antecedent_len", max_antecedent_len)
-    check_length("max_consequent_len", max_consequent_len)
+def shape_of(
+    items: Items, left: Names = None, right: Names = None, max_left: int | None = None, max_right: int | None = None
+) -> Shape:
+    """The rules with some attributes, and at most so many conditions, on each side."""
+    check_length("max_antecedent_len", max_left)
+    check_length("max_consequent_len", max_right)
     most = len(items.attributes)
-    left, right = items.allowed(antecedent_attributes), items.allowed(consequent_attributes)
-    shape = Shape(left, right, max_antecedent_len or most, max_consequent_len or most)
-    longest = min(max_len or most, shape.max_left + shape.max_right)
-    least = least_count(min_support, items.n)
-    if mined is not None and isinstance(min_support, _Support):
-        least = max(1, int(items.count(mined).min(initial=items.n)))
-    chosen = frequent_items(items, left | right, least, max_support)
-    if mined is None:
-        sets = items.remember(frequent_itemsets, chosen, least, longest)
+    return Shape(items.allowed(left), items.allowed(right), max_left or most, max_right or most)
+
+
+def _dependent(items: Items, pairs: Pairs, wanted: Wanted) -> Pairs:
+    """The pairs that go together more often than chance would have it, within any strata, and have the support."""
+    pairs = pairs.take(np.flatnonzero(pairs.forward | pairs.backward))
+    cells = pairs.cells(items) if wanted.known_rows or items.strata.names else None
+    counts = cells.known.whole if cells is not None and wanted.known_rows else pairs.counts
+    excess = measures.excess(counts)
+    if cells is not None and items.strata.names:
+        excess = np.concatenate([Pooled.of(counts_of(part.totals).whole).excess for part in cells.in_parts()])
+    return pairs.take(np.flatnonzero((excess > 0) & (counts.ab / counts.n >= wanted.min_support)))
+
+
+def mine_pairs(items: Items, wanted: Wanted, shape: Shape, given: np.ndarray | None = None) -> tuple[Pairs, int]:
+    """The positively dependent rules, from the frequent itemsets or the given ones, and how many were possible."""
+    longest = min(wanted.max_len or len(items.attributes), shape.max_left + shape.max_right)
+    asked = items.count(np.unique(items.known)[:, None]) if wanted.known_rows else np.array([items.n])
+    least = max(items.least(wanted.min_support, asked[asked > 0].min()), wanted.least_rows)
+    chosen = frequent_items(items, shape.left | shape.right, least, wanted.max_support)
+    if given is None:
+        needed = min(shape.left, shape.right, key=np.count_nonzero)  # every rule has one of these
+        sets = frequent_itemsets(items, chosen, least, longest, needed, shape.rules_from)
     else:
         usable = np.isin(np.arange(len(items.names)), [0, *chosen])
-        sets = distinct(mined[usable[mined].all(axis=1) & items.mixed(mined) & (lengths(mined) <= longest)])[0]
+        sets = distinct(given[usable[given].all(axis=1) & items.mixed(given) & (lengths(given) <= longest)])[0]
     counts = items.count(sets)
-    pairs = _splits(items, sets[counts >= least], counts[counts >= least], shape)
-    return pairs, shape.possible(items, chosen, max_len or max(2, int(lengths(sets).max(initial=2))))
+    pairs = _dependent(items, Pairs.cut_from(items, sets[counts >= least], counts[counts >= least], shape), wanted)
+    return pairs, shape.possible(items, chosen, wanted.max_len or max(2, int(lengths(sets).max(initial=2))))
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The rules of a search, with their tests, before they are put in a frame."""
+
+    pairs: Pairs
+    cells: Cells
+    tests: dict[str, np.ndarray]
+    candidates: int
+    known_rows: bool
+
+    def frame(self, significant_only: bool = False) -> pd.DataFrame:
+        """Both directions of each rule, strongest evidence first."""
+        order = np.argsort(self.tests["log10_p"], kind="stable")
+        rows, turned = self.pairs.directed(order[self.tests["significant"][order]] if significant_only else order)
+        tests = {name: values[rows] for name, values in self.tests.items()}
+        return rule_frame(self.cells.take(rows, turned), tests, self.candidates, self.known_rows)
+
+
+def tested_rules(
+    items: Items, wanted: Wanted, shape: Shape, correction: Correction, given: np.ndarray | None = None
+) -> Rules:
+    """Mine and test. The thresholds of confidence and lift apply last, so they do not move q."""
+    pairs, candidates = mine_pairs(items, wanted, shape, given)
+    cells = pairs.cells(items)
+    log_p = association.log_p(cells, (association.whole, -1))
+    tests = evidence(log_p, correction.q(np.exp(log_p), candidates), correction)
+    counts = cells.known.whole if wanted.known_rows else pairs.counts
+    strong = (measures.lift(counts) >= wanted.min_lift) | (wanted.min_lift <= 1)
+    forward, backward = (strong & (counts.ab / side >= wanted.min_confidence) for side in (counts.a, counts.b))
+    pairs = replace(pairs, forward=pairs.forward & forward, backward=pairs.backward & backward)
+    return Rules(pairs, cells, tests, candidates, wanted.known_rows)
 
 
 def find_rules(
     table: Table,
-    min_support: float = MIN_SUPPORT,
-    max_len: int | None = MAX_LEN,
+    min_support: float | Literal["auto"] = "auto",
+    max_len: int | Literal["auto"] | None = "auto",
     *,
     itemsets: pd.DataFrame | None = None,
     min_confidence: float = 0,
@@ -140,46 +126,59 @@ def find_rules(
     consequent_attributes: Names = None,
     max_antecedent_len: int | None = None,
     max_consequent_len: int | None = None,
-    alpha: float = 0.05,
+    known_rows: bool = False,
+    adjust: Names = None,
+    design: Design | None = None,
+    alpha: float = defaults.ALPHA,
     correction: str = "bh",
 ) -> pd.DataFrame:
     """The positively dependent rules of a table, strongest evidence first.
 
-    `max_len` limits the conditions on both sides together. `itemsets` takes a frame that mlxtend mined with
-    `use_colnames=True`, also a filtered or maximal one; `min_support` and `max_len` then apply only if they are passed.
-    `max_support` leaves out conditions that nearly every row meets. `p` is Fisher's one-sided test on the rows where
-    the rule's attributes are known, and `q` corrects it for every rule that the frequent conditions could form.
+    `p` is Fisher's one-sided test on the rows where the rule's attributes are known, and `q` corrects it for every rule
+    that the frequent conditions could form.
 
+    Parameters
+    ----------
+    table
+        A table of categories, or a frame from `one_hot`.
+    min_support, max_len
+        The least share of rows, and the most conditions on both sides together (None for any number). "auto" is 0.01
+        and 2, or with `itemsets`, whatever those have.
+    itemsets
+        A frame that mlxtend mined with `use_colnames=True`, also a filtered or maximal one.
+    min_confidence, min_lift
+        Further thresholds.
+    max_support
+        Leave out conditions that a larger share of rows meets.
+    antecedent_attributes, consequent_attributes, max_antecedent_len, max_consequent_len
+        The attributes, and the number of conditions, that each side may have.
+    known_rows
+        Compute every measure and threshold on the rows where the rule's attributes are known. Otherwise rows with a
+        missing value stay in the denominators, as in the paper and in mlxtend.
+    adjust
+        Columns to hold fixed. Dependence and `p` are then those within their strata.
+    design
+        The table's counts, weights, strata and clusters.
+    alpha, correction
+        The level for `significant`, and "bh", "by", "holm" or "bonferroni".
+
+    Examples
+    --------
     >>> table = pd.DataFrame({"Beer": ["much"] * 4 + ["little"] * 6, "Smokes": ["yes"] * 3 + ["no"] * 7})
     >>> [(*rule.antecedents, *rule.consequents, rule.n_ab) for rule in find_rules(table, min_confidence=1).itertuples()]
     [('Beer=little', 'Smokes=no', 6), ('Smokes=yes', 'Beer=much', 3)]
     """
-    check_share("min_support", min_support)
-    check_number("min_confidence", min_confidence, 0, 1)
-    check_number("min_lift", min_lift, 0)
-    level = Correction(alpha, correction)
-    if itemsets is None:
-        items, mined = encode(table, min_support), None
-    else:
+    support = defaults.MIN_SUPPORT if min_support == "auto" else min_support
+    length = (2 if itemsets is None else None) if max_len == "auto" else max_len
+    wanted = Wanted(support, length, max_support, min_confidence, min_lift, known_rows)
+    level, mined = Correction(alpha, correction), []
+    if itemsets is not None:
         require(itemsets, ["itemsets"])
-        given = list(map(conditions, itemsets["itemsets"].tolist()))
-        items = encode(table, min_support, names_in(given))
-        mined = items.numbers(given)
-        max_len = None if isinstance(max_len, _Length) else max_len
-    sides = antecedent_attributes, consequent_attributes, max_antecedent_len, max_consequent_len
-    pairs, possible = mine_pairs(items, min_support, max_len, max_support, *sides, mined)
-
-    known = pairs.counts
-    if items.known.any():
-        known = known_rules(items, known, pairs.sides[pairs.a], pairs.sides[pairs.b])
-    log_p = log_fisher((known, -1))
-    q, lift = level.q(np.exp(log_p), possible), measures.lift(pairs.counts)
-    rows, turned = pairs.directed(np.argsort(log_p, kind="stable"))
-    if min_lift > 1 or min_confidence > 0:
-        kept = (lift[rows] >= min_lift) & (measures.confidence(pairs.counts.take(rows, turned)) >= min_confidence)
-        rows, turned = rows[kept], turned[kept]
-    frame = rule_frame(
-        pairs.side_names(items, rows, turned), pairs.counts.take(rows, turned), log_p[rows], q[rows], level
-    )
-    frame.attrs["candidates"] = possible
-    return frame
+        mined = list(map(conditions, itemsets["itemsets"].tolist()))
+    items = encode(table, support, names_in(mined), design=design, adjust=adjust)
+    given = None if itemsets is None else items.numbers(mined)
+    if given is not None and min_support == "auto":
+        counts = items.count(given)
+        wanted = replace(wanted, min_support=counts[counts > 0].min(initial=items.n) / items.n)
+    shape = shape_of(items, antecedent_attributes, consequent_attributes, max_antecedent_len, max_consequent_len)
+    return tested_rules(items, wanted, shape, level, given).frame()

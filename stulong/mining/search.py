@@ -7,67 +7,136 @@ from typing import NamedTuple
 import numpy as np
 
 from stulong import measures
-from stulong.compiling import in_slices
+from stulong.compiling import in_slices, kernel
+from stulong.counting.cells import Cells
 from stulong.counting.items import Items
 from stulong.counting.itemsets import distinct, stack, union
 from stulong.counting.narrowing import rarest
-from stulong.limits import MOST_CANDIDATES, check_count, check_room, progress
+from stulong.limits import MOST_CANDIDATES, check_count, check_memory, check_room, progress
 from stulong.measures import ExceptionCounts, RuleCounts
 from stulong.mining.pairs import Pairs
 
 BLOCK_CELLS = 4_000_000
-BLOCK_PROBES = 1024
+BLOCK_PROBES = 2048
 BLOCK_RUN = 128
 BLOCK_WORDS = 40_000_000_000  # about a second of counting
+SLICE_CELLS = 200_000
 SLACK = 1e-9  # the screen lets near misses through to the exact comparison
+REMEDY = "Raise min_support, min_im or min_du, lower max_len or max_probe_len, or choose fewer columns."
 
 
 @dataclass(frozen=True)
 class Criterion:
-    """What makes a candidate an exception: a least IM, which screens cheaply, and a test on all eight counts."""
+    """What makes a candidate an exception, and the test that follows. With `sign` −1, each measure is mirrored."""
 
+    test: str
     sign: int
-    min_im: float
-    passes: Callable[[ExceptionCounts], np.ndarray]
+    min_im: float = -np.inf
+    min_du: float = -np.inf
+    min_gap: float = -np.inf
+
+    def passes(self, counts: ExceptionCounts) -> np.ndarray:
+        if self.test == "confidence":
+            return self.sign * measures.confidence_gap(counts) >= self.min_gap
+        du = self.sign * measures.du(counts, self.sign)
+        near = np.flatnonzero(np.abs(du - self.min_du) < SLACK)
+        du[near] = self.sign * measures.rounded_du(counts.take(near), self.sign)
+        return (du >= self.min_du) & (self.sign * measures.im(counts) >= self.min_im)
 
 
 class Hits(NamedTuple):
-    """The candidates that pass, in order of their places among the rules and the probes, and how many were examined."""
+    """Candidates that pass, by their places among the rules and the probes, with z, az, bz and abz and a p-value."""
 
     rule: np.ndarray
     probe: np.ndarray
-    counts: ExceptionCounts
-    candidates: int
+    inside: np.ndarray
+    log_p: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Hits":
+        return Hits(*(part[..., rows] for part in self))
+
+    def cells(self, items: Items, pairs: Pairs, probes: np.ndarray) -> Cells:
+        counts = ExceptionCounts(pairs.counts.take(self.rule), RuleCounts(*self.inside))
+        return Cells(
+            items, pairs.sides[pairs.a[self.rule]], pairs.sides[pairs.b[self.rule]], probes[self.probe], counts
+        )
 
 
-def _block(items: Items, pairs: Pairs, probes: np.ndarray, criterion: Criterion) -> tuple[np.ndarray, int]:
-    """Rows of rule, probe, z, az, bz and abz for each candidate that passes, and the number of candidates."""
+class Found(NamedTuple):
+    hits: Hits
+    candidates: int  # how many were examined
+    passed: int  # how many met the criterion, whether or not they were kept
+
+
+@kernel
+def _screen(
+    cross: np.ndarray,
+    rows: np.ndarray,
+    sizes: np.ndarray,
+    shares: np.ndarray,
+    free: np.ndarray,
+    least: tuple[float, float, float, float],
+    near: np.ndarray,
+) -> None:
+    """Mark what may pass, without a division for each: IM and DU times Sup(Z) are differences of shares inside Z."""
+    sign, min_im, min_du, min_gap = least
+    for rule in range(len(rows)):
+        of_a, of_b, of_ab, open_probes = (
+            cross[rows[rule, 0]],
+            cross[rows[rule, 1]],
+            cross[rows[rule, 2]],
+            free[rows[rule, 3]],
+        )
+        per_a, per_b, per_ab = sign / sizes[rule, 0], sign / sizes[rule, 1], sign / sizes[rule, 2]
+        confidence = sizes[rule, 2] / sizes[rule, 0]
+        for probe in range(len(shares)):
+            share, both = shares[probe], of_ab[probe] * per_ab
+            im = sign * share - both >= min_im * share
+            du = min(of_a[probe] * per_a, of_b[probe] * per_b) - both >= min_du * share
+            gap = sign * (confidence * of_a[probe] - of_ab[probe]) >= min_gap * of_a[probe]
+            near[rule, probe] = im & du & gap & open_probes[probe]
+
+
+def _free(items: Items, used: np.ndarray, probes: np.ndarray) -> np.ndarray:
+    """For each set of attributes, the probes that are on none of them."""
+    free = np.ones((len(used), len(probes)), bool)
+    for attribute in used.T:
+        for probed in items.attribute[probes].T:
+            free &= (attribute[:, None] != probed) | (probed < 0)
+    return free
+
+
+def _block(
+    items: Items,
+    pairs: Pairs,
+    probes: np.ndarray,
+    criterion: Criterion,
+    test: Callable[[Cells], np.ndarray],
+    most: float,
+) -> Found:
     a, b = pairs.sides[pairs.a], pairs.sides[pairs.b]
     both = union(a, b)
     sets, place = distinct(stack(a, b, both))
-    at_a, at_b, at_both = np.split(place, 3)
-    cross, z = items.cross(sets, probes), items.count(probes)
-    # Rules on the same attributes can take the same probes.
-    uses, use = distinct(items.attribute[both] + 1)
-    free = np.ones((len(uses), len(probes)), bool)
-    for used in uses.T:
-        for probed in items.attribute[probes].T + 1:
-            free &= (used[:, None] != probed) | (probed == 0)
-    # IM ≥ t means abz ≤ (1 − t) · ab · z / n, and the other way round for a rule that is stronger.
-    share = (1 - criterion.sign * (criterion.min_im - SLACK)) * z / items.n
-    within = np.less_equal if criterion.sign > 0 else np.greater_equal
-    found = {}
+    cross, z = np.ascontiguousarray(items.cross(sets, probes)), items.count(probes)
+    used, use = distinct(items.attribute[both] + 1)  # rules on the same attributes can take the same probes
+    free = _free(items, used - 1, probes)
+    rows, sizes = np.column_stack([*np.split(place, 3), use]), np.column_stack(pairs.counts.real()[1:])
+    thresholds = np.maximum([criterion.min_im, criterion.min_du, criterion.min_gap], -1e300 / items.n) - SLACK
+    parts: dict[int, tuple[Hits, int]] = {}
 
-    def screen(part: slice) -> None:
-        near = within(cross[at_both[part]], pairs.counts.ab[part, None] * share) & free[use[part]]
-        rule, probe = np.divmod(np.flatnonzero(near) + part.start * len(probes), len(probes))
-        az, bz, abz = (cross[at[rule], probe].astype(np.int64) for at in (at_a, at_b, at_both))
-        counts = ExceptionCounts(pairs.counts.take(rule), RuleCounts(z[probe], az, bz, abz))
-        kept = np.flatnonzero(criterion.passes(counts))
-        found[part.start] = np.array([rule[kept], probe[kept], *counts.inside.take(kept)])
+    def work(at: slice) -> None:
+        near = np.empty((len(rows[at]), len(probes)), bool)
+        _screen(cross, rows[at], sizes[at], z / items.n, free, (float(criterion.sign), *thresholds), near)
+        rule, probe = np.divmod(np.flatnonzero(near) + at.start * len(probes), len(probes))
+        inside = np.array([z[probe], *(cross[rows[rule, side], probe] for side in range(3))])
+        kept = np.flatnonzero(criterion.passes(ExceptionCounts(pairs.counts.take(rule), RuleCounts(*inside))))
+        hits = Hits(rule, probe, inside, np.zeros(len(rule))).take(kept)
+        hits.log_p[:] = test(hits.cells(items, pairs, probes))
+        parts[at.start] = hits.take(np.flatnonzero(hits.log_p <= most)), len(kept)
 
-    in_slices(screen, len(both), max(1, 250_000 // len(probes)))
-    return np.hstack([found[start] for start in sorted(found)]), int(free.sum(axis=1)[use].sum())
+    in_slices(work, len(both), max(1, SLICE_CELLS // len(probes)))
+    hits, passed = zip(*(parts[start] for start in sorted(parts)), strict=True)
+    return Found(Hits(*map(np.hstack, zip(*hits, strict=True))), int(free.sum(axis=1)[use].sum()), sum(passed))
 
 
 def _blocks(items: Items, pairs: Pairs, probes: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -75,7 +144,7 @@ def _blocks(items: Items, pairs: Pairs, probes: int) -> Iterator[tuple[np.ndarra
 
     It takes the rules in runs that share their rarest item, since those are counted together.
     """
-    rules, columns = len(pairs.a), -(-probes // BLOCK_PROBES)
+    rules, columns = len(pairs), -(-probes // BLOCK_PROBES)
     cells = min(BLOCK_CELLS, BLOCK_WORDS // items.bits.shape[1])
     rows = min(-(-rules * min(probes, BLOCK_PROBES) // cells), rules)
     order = np.argsort(rarest(np.hstack([pairs.sides[pairs.a], pairs.sides[pairs.b]]), items.shares), kind="stable")
@@ -86,39 +155,36 @@ def _blocks(items: Items, pairs: Pairs, probes: int) -> Iterator[tuple[np.ndarra
             yield order[places[places < rules]], np.arange(column, probes, columns)
 
 
-def search(items: Items, pairs: Pairs, probes: np.ndarray, criterion: Criterion) -> Hits:
-    """The candidates that meet a criterion. A probe is tried only on rules that do not use its attributes."""
-    total = len(pairs.a) * len(probes)
+def search(
+    items: Items,
+    pairs: Pairs,
+    probes: np.ndarray,
+    criterion: Criterion,
+    test: Callable[[Cells], np.ndarray],
+    most: float = 0,
+) -> Found:
+    """The candidates that meet a criterion and whose log p is at most `most`, in order of rule and probe.
+
+    A probe is tried only on rules that do not use its attributes.
+    """
+    total = len(pairs) * len(probes)
     check_count(total, MOST_CANDIDATES, "pairs of a rule and a probe")
-    parts, candidates, done, rows = [np.zeros((6, 0), np.int64)], 0, 0, 0
+    none = np.zeros(0, np.int64)
+    parts = [Hits(none, none, np.zeros((4, 0), pairs.counts.ab.dtype), np.zeros(0))]
+    candidates = passed = done = rows = 0
     with progress("Searching for exceptions", total) as bar:
         for some_rules, some_probes in _blocks(items, pairs, len(probes)):
-            part, examined = _block(items, pairs.take(some_rules), probes[some_probes], criterion)
-            part[0], part[1] = some_rules[part[0]], some_probes[part[1]]
-            parts.append(part)
-            candidates += examined
+            found = _block(items, pairs.take(some_rules), probes[some_probes], criterion, test, most)
+            parts.append(
+                hits := found.hits._replace(rule=some_rules[found.hits.rule], probe=some_probes[found.hits.probe])
+            )
+            candidates, passed = candidates + found.candidates, passed + found.passed
             done += len(some_rules) * len(some_probes)
-            rows += int(pairs.forward[part[0]].sum() + pairs.backward[part[0]].sum())
-            remedy = "Raise min_support, min_im or min_du, lower max_len or max_probe_len, or choose fewer columns."
-            check_room(rows * total / done, "exceptions", remedy)
+            rows += int(pairs.forward[hits.rule].sum() + pairs.backward[hits.rule].sum())
+            if most < 0:  # few of these will reach a frame
+                check_memory(100 * rows * total / done, "This search's candidates", REMEDY)
+            else:
+                check_room(rows * total / done, "exceptions", REMEDY)
             bar.update(len(some_rules) * len(some_probes))
-    found = np.hstack(parts)
-    rule, probe, *inside = found.take(np.argsort(found[0] * len(probes) + found[1], kind="stable"), axis=1)
-    return Hits(rule, probe, ExceptionCounts(pairs.counts.take(rule), RuleCounts(*inside)), candidates)
-
-
-def by_im_and_du(min_im: float, min_du: float, sign: int) -> Criterion:
-    """The paper's criterion."""
-
-    def passes(counts: ExceptionCounts) -> np.ndarray:
-        du = sign * measures.du(counts, sign, exact=False)
-        near = np.flatnonzero(np.abs(du - min_du) < SLACK)
-        du[near] = sign * measures.du(counts.take(near), sign)
-        return (du >= min_du) & (sign * measures.im(counts) >= min_im)
-
-    return Criterion(sign, min_im, passes)
-
-
-def by_confidence(min_gap: float, sign: int) -> Criterion:
-    """A gap between the expected and the actual confidence."""
-    return Criterion(sign, -1e12, lambda counts: sign * measures.confidence_gap(counts) >= min_gap)
+    hits = Hits(*map(np.hstack, zip(*parts, strict=True)))
+    return Found(hits.take(np.argsort(hits.rule * len(probes) + hits.probe, kind="stable")), candidates, passed)

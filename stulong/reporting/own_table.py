@@ -6,7 +6,7 @@ import pandas as pd
 
 from stulong.checks import Names, as_list
 from stulong.columns import label
-from stulong.counting.items import column_items
+from stulong.counting.encoding import attribute_of
 from stulong.errors import InputError, check_choice, listed
 from stulong.preparing.preparation import Preparation
 
@@ -79,7 +79,7 @@ def outcome_item(table: pd.DataFrame, column: str, value: str) -> frozenset[str]
 
 def not_about(table: pd.DataFrame, rules: pd.DataFrame, column: str) -> pd.DataFrame:
     """The rules that do not use a column."""
-    items = frozenset(column_items(table[column]).items)
+    items = frozenset(attribute_of(table[column]).items)
     return rules.loc[[items.isdisjoint(a | b) for a, b in zip(rules["antecedents"], rules["consequents"], strict=True)]]
 
 

@@ -10,10 +10,11 @@ from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter, Per
 
 from stulong import defaults
 from stulong.checks import Names
-from stulong.counting.items import Table, encode
+from stulong.counting.encoding import encode
+from stulong.counting.items import Table
 from stulong.errors import InputError
+from stulong.evidence.variance import wilson
 from stulong.findings.highlights import by_evidence
-from stulong.findings.intervals import wilson
 from stulong.mining.exceptions import find_exceptions
 from stulong.mining.named import EXCEPTION, RULE, conditions, names_in, require
 from stulong.mining.redundancy import one_direction
@@ -73,7 +74,7 @@ def inside_outside(exception: Row, ax: Axes | None = None) -> Axes:
     names = z, "everyone else"
     labels = [f"{name}\n({part:,} of {whole:,})" for name, part, whole in zip(names, hits, trials, strict=True)]
     _two_bars(ax, [row["confidence_inside"], row["confidence_outside"]], labels)
-    ax.hlines([0, 1], *wilson(hits, trials), color="black", linewidth=1.5)
+    ax.hlines([0, 1], *wilson(hits / np.maximum(trials, 1), trials, 1.96), color="black", linewidth=1.5)
     ax.set_title(f"Among rows with {a}", fontsize=9.5, loc="left")
     ax.set_xlabel(f"Share with {b}")
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))

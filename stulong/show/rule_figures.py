@@ -8,7 +8,8 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
-from stulong.counting.items import Table, encode
+from stulong.counting.encoding import encode
+from stulong.counting.items import Table
 from stulong.errors import InputError, check_choice
 from stulong.findings.intervals import add_intervals
 from stulong.measures import RuleCounts, lift

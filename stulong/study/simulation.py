@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from stulong.evidence.exceptions import CHANGED
+from stulong.evidence.kinds import CHANGED
 from stulong.mining.exceptions import find_exceptions
 
 Generator = Callable[[np.random.Generator, int, int], np.ndarray]  # codes, one row for each attribute

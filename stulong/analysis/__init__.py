@@ -1,0 +1,1 @@
+"""The one pipeline: from a table and the options to findings and their report."""

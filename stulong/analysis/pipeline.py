@@ -1,0 +1,345 @@
+"""The whole method on one table. The command, its notebook and the explorer all come through here."""
+
+from dataclasses import fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stulong.analysis.question import Question, read
+from stulong.counting.items import Items
+from stulong.design import Design
+from stulong.evidence.correction import Correction
+from stulong.findings.confounding import explained_by
+from stulong.findings.construction import by_arithmetic
+from stulong.findings.explanation import explain, headline
+from stulong.findings.headlines import headlines_among
+from stulong.findings.highlights import by_evidence, highlights
+from stulong.findings.privacy import without_few
+from stulong.limits import LEAST_PEOPLE
+from stulong.mining.exceptions import exceptions_to, probes_of
+from stulong.mining.interactions import interactions_in, roles_of
+from stulong.mining.named import EXCEPTION, RULE, SEGMENT, names_in, numbered, parts_of, tests_of
+from stulong.mining.pairs import Pairs
+from stulong.mining.quantitative import find_quantitative_rules
+from stulong.mining.redundancy import one_direction, prune
+from stulong.mining.roles import Roles, hints
+from stulong.mining.rules import Rules, Wanted, shape_of, tested_rules
+from stulong.mining.scoring import cells_of, compare_groups
+from stulong.mining.search import Criterion
+from stulong.options import READING, THRESHOLDS, Options, taking_options
+from stulong.reading.table import Reading
+
+MOST_HEADLINES, MOST_RULES = 5, 8
+MOST_CHECKED = 25  # contenders for a headline
+MIN_GAIN = 0.05  # by which a longer finding must be stronger than every shorter one
+ARITHMETIC_ROWS = 3000
+_OF_EXCEPTIONS = {"min_im", "min_du", "max_probe_len"}
+_OF_THRESHOLDS = {option.name for option in fields(Options) if option.metadata["section"] == THRESHOLDS}
+# For each result that `refine` can keep, the options that it does not depend on.
+_FREE_OF = {
+    "question": _OF_THRESHOLDS,
+    **dict.fromkeys(["_mined", "_rules"], _OF_EXCEPTIONS),
+    "_interactions": _OF_THRESHOLDS - {"alpha"},
+}
+
+
+class Analysis:
+    """What `stulong.analyse` found. No figure in it describes fewer than five people.
+
+    Attributes
+    ----------
+    headlines
+        The few interactions that the report leads with, in order. It may be empty.
+    interactions
+        Every significant interaction, as `find_interactions` gives them.
+    rules, leading_rules
+        The significant rules, on the rows where their answers are known, and the few that lead.
+    exceptions, leading_exceptions
+        The significant exceptions by the paper's IM and DU, and the few that lead.
+    rules_by_group, segments
+        The leading rules within each value of `group`; where the mean of a numeric `outcome` differs.
+    sample, decisions
+        Each value's rows and share; what was done in reading and preparing, and why.
+    table, design, options
+        The prepared table, how its rows were sampled, and what was asked.
+    """
+
+    def __init__(self, reading: Reading, options: Options, name: str | None = None) -> None:
+        self.reading, self.options, self.name = reading, options, name
+
+    def refine(self, **changes: Any) -> "Analysis":
+        """The analysis with some options changed. What they do not affect is kept; the rest waits to be asked for."""
+        options = replace(self.options, **changes)
+        changed = {name for name in changes if getattr(options, name) != getattr(self.options, name)}
+        if changed & options.section(READING).keys():
+            raise TypeError("Options for reading cannot be refined. Call stulong.analyse again.")
+        refined = Analysis(self.reading, options, self.name)
+        refined.__dict__.update(
+            {
+                name: value
+                for name, value in vars(self).items()
+                if changed <= _FREE_OF.get(name, set()) and name in _FREE_OF
+            }
+        )
+        return refined
+
+    # The table
+
+    @cached_property
+    def question(self) -> Question:
+        return Question.of(self.reading, self.options)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.question.table
+
+    @property
+    def design(self) -> Design:
+        return self.question.design
+
+    @property
+    def decisions(self) -> pd.DataFrame:
+        return self.question.decisions
+
+    @property
+    def _items(self) -> Items:
+        return self.question.items
+
+    @property
+    def _correction(self) -> Correction:
+        return Correction(self.options.alpha)
+
+    @cached_property
+    def _roles(self) -> Roles:
+        asked, o = self.question, self.options
+        return roles_of(
+            self._items, asked.outcome(o.outcome), asked.attributes(o.exposures), asked.attributes(o.subgroups)
+        )
+
+    @cached_property
+    def sample(self) -> pd.DataFrame:
+        """Each value's rows, its share of the known rows (weighted, if they are), and its attribute's missing rows."""
+        items = self.question.plain
+        values = np.flatnonzero(items.mined)[:, None]
+        masks, names = items.known[values], np.array(items.attributes, object)[items.attribute[values[:, 0]]]
+        frame = pd.DataFrame(
+            {
+                "attribute": names,
+                "value": [
+                    items.names[item].removeprefix(f"{name}=") for item, name in zip(values[:, 0], names, strict=True)
+                ],
+                "rows": items.unweighted.count(values),
+                "share": items.count(values) / items.count(masks).clip(1e-300),
+                "missing": items.unweighted.n - items.unweighted.count(masks),
+                "segment": items.frozensets(values),
+            }
+        )
+        return without_few(items, frame, "value", SEGMENT).drop(columns="segment").reset_index(drop=True)
+
+    # Rules
+
+    @cached_property
+    def _mined(self) -> Rules:
+        items, roles, o = self._items, self._roles, self.options
+        shape = shape_of(items)
+        left, right = (items.mined & np.append(allowed, False)[items.attribute] for allowed in roles.allowed[:2])
+        if roles.value is not None:
+            right &= np.arange(len(right)) == roles.value
+        least = LEAST_PEOPLE if self.design.weight is None else 0
+        wanted = Wanted(o.min_support, o.max_len, o.max_support, o.min_confidence, o.min_lift, True, least)
+        return tested_rules(items, wanted, replace(shape, left=left, right=right), self._correction)
+
+    def _tidy(self, findings: pd.DataFrame, kind: str, is_short: bool) -> pd.DataFrame:
+        """Without what describes too few people or, unless asked for, says nothing new."""
+        findings = without_few(self._items, findings, kind)
+        if self.options.keep_redundant:
+            return findings
+        findings = findings if is_short else prune(findings, MIN_GAIN)
+        a, b = (self._items.attribute[self._items.numbers(part)[:, -1]] for part in parts_of(findings, RULE))
+        hint = hints(self._items)
+        return one_direction(findings, prefer=hint[b] > hint[a])
+
+    @cached_property
+    def _rules(self) -> tuple[pd.DataFrame, pd.Index]:
+        """The rules, and the index of those that lead."""
+        found = self._mined.frame(significant_only=not self.options.keep_all)
+        rules = self._tidy(found, "known lift", self.options.max_len == 2).reset_index(drop=True)
+        leading = highlights(self._items, rules, MOST_RULES)
+        mirrored = rules["log10_p"].round(6).isin(leading["log10_p"].round(6))  # "not A ⇒ not B" says the same
+        rules = self._checked(rules, leading.index.union(rules.index[mirrored][: 4 * MOST_RULES]))
+        return rules, rules.loc[leading.index].sort_values("explained_by", key=pd.notna, kind="stable").index
+
+    @property
+    def rules(self) -> pd.DataFrame:
+        return self._rules[0]
+
+    @property
+    def leading_rules(self) -> pd.DataFrame:
+        return self._rules[0].loc[self._rules[1]]
+
+    @cached_property
+    def rules_by_group(self) -> pd.DataFrame | None:
+        if self.options.group is None:
+            return None
+        items, (group, *_) = self.question.plain, self.question.attributes(self.options.group) or []
+        own = frozenset(items.columns[items.attributes.index(group)].items)
+        others = [own.isdisjoint(a | b) for a, b in zip(*parts_of(self.rules, RULE), strict=True)]
+        return self.by_group(highlights(items, self.rules.loc[others], 6), group)
+
+    def by_group(self, rules: pd.DataFrame, by: str) -> pd.DataFrame:
+        """Rules, or the rules of other findings, within each value of an attribute that has enough people."""
+        items = self.question.plain
+        compared = compare_groups(items, rules[list(RULE)].assign(test="known lift"), by, alpha=self.options.alpha)
+        named = compared.assign(probe=[frozenset([f"{by}={group}"]) for group in compared["group"]])
+        return without_few(items, named, "rule in a group", EXCEPTION).drop(columns="probe").reset_index(drop=True)
+
+    @cached_property
+    def segments(self) -> pd.DataFrame | None:
+        asked, o = self.question, self.options
+        if o.outcome not in asked.raw or not getattr(asked.plan.steps[o.outcome], "bins", None):
+            return None
+        target, prepared = asked.raw[o.outcome], asked.table[o.outcome]
+        if target.dtype.kind not in "iuf":
+            return None
+        on_scale = prepared.cat.codes.between(0, len(asked.plan.steps[o.outcome].bins.cuts))  # type: ignore[attr-defined]
+        found = find_quantitative_rules(
+            asked.table.assign(**{str(o.outcome): target.where(on_scale)}),
+            str(o.outcome),
+            min_support=o.min_support,
+            max_len=o.max_len and o.max_len - 1,
+            attributes=np.array(self._items.attributes)[self._roles.allowed[0]].tolist(),
+            design=self.design,
+            alpha=o.alpha,
+        )
+        return without_few(asked.plain, found[found["significant"]], "mean")
+
+    # Exceptions, as the paper defines them
+
+    def exceptions_to(self, rules: pd.DataFrame | Pairs, keep_all: bool = True) -> pd.DataFrame:
+        """The exceptions to some rules alone. `q` then allows for those rules only."""
+        items, o = self._items.unadjusted, self.options
+        if isinstance(rules, pd.DataFrame):
+            parts = parts_of(rules, RULE)
+            items = items.with_named(names_in(*parts))
+            rules = Pairs.given(items, *numbered(items, parts))
+        subgroups = np.array(items.attributes)[self._roles.allowed[2]].tolist()
+        probes = probes_of(items, subgroups, items.least(o.min_support), o.max_probe_len, o.max_support)
+        found = exceptions_to(
+            items, rules, probes, Criterion("du", 1, o.min_im, o.min_du), self._correction, not keep_all
+        )
+        return without_few(items, found, "du")
+
+    @cached_property
+    def exceptions(self) -> pd.DataFrame:
+        o, rules = self.options, self._mined.pairs
+        found = self.exceptions_to(
+            rules if o.max_len == 2 or o.keep_redundant else prune(self._mined.frame(), MIN_GAIN), o.keep_all
+        )
+        return by_evidence(self._tidy(found, "du", o.max_len == 2 and o.max_probe_len == 1)).reset_index(drop=True)
+
+    @cached_property
+    def leading_exceptions(self) -> pd.DataFrame:
+        return highlights(self._items, self.exceptions, MOST_HEADLINES)
+
+    # Interactions
+
+    @cached_property
+    def _interactions(self) -> tuple[pd.DataFrame, pd.Index]:
+        """The interactions, and the index of the headlines. One that a fourth attribute explains comes last."""
+        found = interactions_in(self._items, self._roles, self._correction)
+        found = without_few(self._items, found, "interaction").reset_index(drop=True)
+        found["by_construction"] |= self._by_arithmetic(found)
+        contenders = headlines_among(self._items, found, MOST_CHECKED).index
+        found = self._checked(found, contenders)
+        explained = found.loc[contenders, "explained_by"].notna().to_numpy()
+        standing = contenders[~explained][:MOST_HEADLINES]
+        return found, standing.append(contenders[explained][: int(len(standing) < MOST_HEADLINES)])
+
+    @property
+    def interactions(self) -> pd.DataFrame:
+        return self._interactions[0]
+
+    @property
+    def headlines(self) -> pd.DataFrame:
+        return self._interactions[0].loc[self._interactions[1]]
+
+    def _by_arithmetic(self, found: pd.DataFrame) -> np.ndarray:
+        raw, parts = self.question.analysed, parts_of(found, EXCEPTION)
+        items = self._items.with_named(names_in(*parts))
+        sets = np.column_stack([items.attribute[items.numbers(part)[:, 0]] for part in parts])
+        numeric = np.array([name in raw and raw[name].dtype.kind in "iuf" for name in items.attributes])
+        chosen, flagged = numeric[sets].all(axis=1), np.zeros(len(found), bool)
+        if chosen.any():
+            used, places = np.unique(sets[chosen], return_inverse=True)
+            rows = slice(None, None, 1 + len(raw) // ARITHMETIC_ROWS)
+            numbers = raw.iloc[rows][[items.attributes[place] for place in used]].to_numpy(float, na_value=np.nan).T
+            scales = np.array([items.columns[place].scale or items.sizes[place] for place in used])
+            on_scale = (items.codes[used, rows] >= 0) & (items.codes[used, rows] < scales[:, None])
+            weights = np.ones(len(raw)) if items.sample.weights is None else items.sample.weights
+            flagged[chosen] = by_arithmetic(np.where(on_scale, numbers, np.nan), weights[rows], places)
+        return flagged
+
+    def check(self, findings: pd.DataFrame) -> pd.DataFrame:
+        """Rules or interactions with `explained_by`: the attribute, if any, that removes or reverses each."""
+        test = tests_of(findings)[0] if len(findings) else "lift"
+        items = self._items.with_named(names_in(*parts_of(findings, EXCEPTION if "probe" in findings else RULE)))
+        found = explained_by(cells_of(items, findings, test), self.question.levels).set_axis(findings.index)
+        return findings.assign(**found, checked=True)
+
+    def _checked(self, findings: pd.DataFrame, rows: pd.Index) -> pd.DataFrame:
+        added = self.check(findings.loc[rows])[["explained_by", "crude_estimate", "stratified_estimate"]]
+        return findings.assign(**added.reindex(findings.index), checked=findings.index.isin(rows))
+
+    # The whole
+
+    @property
+    def tested(self) -> pd.DataFrame:
+        """For each search, the candidates that it examined, that passed its thresholds, and that are significant."""
+        pairs = self._mined.pairs
+        passed = int((pairs.forward | pairs.backward).sum()), self.exceptions.attrs["passed"], len(self.interactions)
+        frames = {"rules": self.rules, "exceptions": self.exceptions, "interactions": self.interactions}
+        rows = [
+            (frame.attrs["candidates"], count, frame["significant"].sum())
+            for frame, count in zip(frames.values(), passed, strict=True)
+        ]
+        return pd.DataFrame(rows, list(frames), ["examined", "passed", "significant"])
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{count:,} {name}" for name, count in self.tested["significant"].items())
+        lines = [f"{headline(row)} {explain(row)}" for _, row in self.headlines.iterrows()]
+        return "\n".join([f"Significant: {sizes}.", *(lines or ["No rule clearly changes in a subgroup."])])
+
+
+def started(table_or_path: pd.DataFrame | str | Path, options: Options) -> Analysis:
+    """An analysis whose results are found when they are first asked for."""
+    name = Path(table_or_path).name if isinstance(table_or_path, str | Path) else None
+    return Analysis(read(table_or_path, options), options, name)
+
+
+@taking_options(Options)
+def analyse(table_or_path: pd.DataFrame | str | Path, options: Options) -> Analysis:
+    """The whole method on a table: read it, prepare it, and find its rules, exceptions and interactions.
+
+    The options are the flags of `stulong mine`. The result shows its summary in Jupyter, and `.save(folder)` writes its
+    report.
+
+    Parameters
+    ----------
+    table_or_path
+        A DataFrame, or a file in any format that `read_table` takes.
+    {options}
+
+    Examples
+    --------
+    >>> import stulong
+    >>> analysis = stulong.analyse(stulong.load_nhefs(), outcome="DiedBy1992=yes")
+    >>> set(analysis.rules["consequents"])
+    {frozenset({'DiedBy1992=yes'})}
+    """
+    analysis = started(table_or_path, options)
+    for result in ("interactions", "rules", "exceptions", "rules_by_group", "segments"):
+        getattr(analysis, result)
+    return analysis

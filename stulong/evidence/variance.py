@@ -1,0 +1,142 @@
+"""The variance of any smooth function of a finding's cells, by linearisation, and tests and intervals from it.
+
+Under a design it is that of R's survey package, with one addition. A search lives in the far tail, where an estimate
+from few clusters is now and then much too small, so it is never taken as less than it would be for independent rows.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import log_ndtr, ndtri, stdtr, stdtrit
+
+from stulong.compiling import in_slices, kernel
+from stulong.counting.cells import LEFT_OUT, Cells, cell_of_each_row
+from stulong.measures import ratio
+
+
+@kernel
+def between_clusters(totals: np.ndarray, stratum_of: np.ndarray) -> float:
+    """Σ n / (n − 1) Σ (total − mean)² over the strata.
+
+    A stratum's only cluster is measured from the mean of all, which is 0: R's `survey.lonely.psu = "adjust"`.
+    """
+    variance, start = 0.0, 0
+    while start < len(totals):
+        end, total, squares = start, 0.0, 0.0
+        while end < len(totals) and stratum_of[end] == stratum_of[start]:
+            total, squares, end = total + totals[end], squares + totals[end] ** 2, end + 1
+        n, start = end - start, end
+        variance += squares if n == 1 else (n * squares - total * total) / (n - 1)
+    return variance
+
+
+@kernel
+def _by_design(
+    bits: np.ndarray,
+    sides: np.ndarray,
+    among: np.ndarray,
+    strata: np.ndarray,
+    design: tuple[np.ndarray, np.ndarray, np.ndarray],
+    gradients: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    weights, clusters, stratum_of = design
+    slopes = np.zeros((gradients.shape[1] + 1) * 2 * LEFT_OUT)  # 0 for a row that is left out or has no stratum
+    for i in range(len(sides)):
+        cells = cell_of_each_row(bits, sides[i], among[i])
+        for stratum in range(gradients.shape[1]):
+            for cell in range(8):
+                slopes[16 * (stratum + 1) + cell] = gradients[i, stratum, cell]
+        totals, floor = np.zeros(len(stratum_of)), 0.0
+        for row in range(len(strata)):
+            influence = weights[row] * slopes[np.uint64(16 * (strata[row] + 1) + cells[row])]
+            totals[np.uint64(clusters[row])] += influence
+            floor += influence * influence
+        out[i] = max(between_clusters(totals, stratum_of), floor)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value for each finding, and its derivative in each stratum's eight cells."""
+
+    value: np.ndarray
+    gradient: np.ndarray
+
+    def __sub__(self, other: Self) -> Self:
+        with np.errstate(invalid="ignore"):
+            return type(self)(self.value - other.value, self.gradient - other.gradient)
+
+    def __truediv__(self, other: Self) -> Self:
+        value = ratio(self.value, other.value)
+        with np.errstate(invalid="ignore"):
+            gradient = ratio(self.gradient - value[:, None, None] * other.gradient, other.value[:, None, None])
+        return type(self)(value, gradient)
+
+    def log(self) -> Self:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return type(self)(np.log(self.value), self.gradient / self.value[:, None, None])
+
+
+def total(totals: np.ndarray, cells: np.ndarray) -> Estimate:
+    """The total of some cells, given as a mask, over the strata."""
+    flat = totals.reshape(*totals.shape[:2], 8)
+    return Estimate((flat @ cells).sum(axis=1), np.broadcast_to(cells, flat.shape))
+
+
+def pooled_product(totals: np.ndarray, first: np.ndarray, second: np.ndarray, whole: np.ndarray) -> Estimate:
+    """Σ x·y / n over the strata, of which every Mantel–Haenszel estimate is made. Each is a mask of cells."""
+    flat = totals.reshape(*totals.shape[:2], 8)
+    x, y, n = ((flat @ mask)[..., None] for mask in (first, second, whole))
+    n = np.where(n > 0, n, 1)
+    return Estimate((x * y / n).sum(axis=(1, 2)), (first * y + second * x - whole * (x * y / n)) / n)
+
+
+def error_of(cells: Cells, estimate: Estimate, totals: np.ndarray | None = None) -> np.ndarray:
+    """The standard error; NaN where the estimate is not finite. `totals` may stand in for those of independent rows."""
+    sample, usable = cells.items.sample, np.flatnonzero(np.isfinite(estimate.value))
+    errors, gradient = np.full(len(cells), np.nan), estimate.gradient[usable]
+    if not sample.design.is_survey:
+        counts = (cells.totals if totals is None else totals)[usable].reshape(gradient.shape)
+        errors[usable] = np.sqrt(np.einsum("isc,isc,isc->i", gradient, gradient, counts))
+        return errors
+    out, sides, among = np.empty(len(usable)), cells.sides[usable], cells.among[usable]
+    weights = np.ones(cells.items.rows) if sample.weights is None else sample.weights
+    shared = cells.items.strata.codes, (weights, sample.clusters, sample.stratum_of)
+    gradients = np.ascontiguousarray(gradient)
+    in_slices(
+        lambda at: _by_design(cells.items.bits, sides[at], among[at], *shared, gradients[at], out[at]),
+        len(usable),
+        cells.step,
+    )
+    errors[usable] = np.sqrt(out)
+    return errors
+
+
+def log_tail(t: np.ndarray, df: float) -> np.ndarray:
+    """The log of the lower tail of Student's t; 0 where there is no statistic."""
+    tail = stdtr(min(df, 1e15), t)
+    with np.errstate(divide="ignore"):
+        return np.nan_to_num(np.where(tail > 0, np.log(tail), log_ndtr(t)))  # past a float's range, it still ranks
+
+
+def reach(df: float | np.ndarray, level: float = 0.95) -> np.ndarray:
+    """How many standard errors an interval reaches to each side."""
+    return np.where(np.isfinite(df), stdtrit(np.minimum(df, 1e9), (1 + level) / 2), ndtri((1 + level) / 2))
+
+
+def wilson(share: np.ndarray, size: np.ndarray, z: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+    """Wilson's interval for a share of an effective number of rows; NaN where there are none.
+
+    >>> np.round(wilson(np.array([56 / 149]), np.array([149]), 1.96), 2).ravel().tolist()
+    [0.3, 0.46]
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        pull = z * z / size
+        centre, half = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull * pull / 4)
+        return np.clip((centre - half) / (1 + pull), 0, share), np.clip((centre + half) / (1 + pull), share, 1)
+
+
+def effective_size(share: np.ndarray, error: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """The number of independent rows that would give a share its error. At 0 or 1, the rows that it has."""
+    return np.where((share > 0) & (share < 1), ratio(share * (1 - share), error**2), size)

@@ -1,0 +1,33 @@
+"""Interactions that are true by arithmetic, as BMI's with height and weight is."""
+
+import numpy as np
+
+from stulong.measures import ratio
+
+PREDICTED = 0.98  # the R² with which two columns give the third
+LEAST_ROWS = 10
+
+
+def _best_fit(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The largest R² of one column on the other two, for values by set, column and row."""
+    known = np.isfinite(values).all(axis=1, keepdims=True)
+    weights, values = known * weights, np.where(known, values, 0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        centred = values - (values * weights).sum(axis=2, keepdims=True) / weights.sum(axis=2, keepdims=True)
+        products = (centred * weights) @ centred.transpose(0, 2, 1)
+        spread = np.sqrt(products.diagonal(axis1=1, axis2=2))
+        x, y, z = (products[:, i, j] / (spread[:, i] * spread[:, j]) for i, j in ((1, 2), (0, 2), (0, 1)))
+    determinant = 1 + 2 * x * y * z - x * x - y * y - z * z
+    fit = 1 - ratio(determinant, (1 - np.square([x, y, z])).max(axis=0))
+    return np.where(known.sum(axis=(1, 2)) >= LEAST_ROWS, np.nan_to_num(fit), 0)
+
+
+def by_arithmetic(numbers: np.ndarray, weights: np.ndarray, sets: np.ndarray) -> np.ndarray:
+    """For each set of three rows of `numbers`, whether two of them give the third, as they are or as logarithms."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        scales = numbers, np.where((numbers <= 0).any(axis=1, keepdims=True), np.nan, np.log(numbers))
+    fits = [
+        np.max([_best_fit(scale[part], weights) for scale in scales], axis=0)
+        for part in np.array_split(sets, 1 + len(sets) // 100)
+    ]
+    return np.concatenate(fits) >= PREDICTED

@@ -1,0 +1,33 @@
+"""The floor of five people. Every frame of findings that an analysis shows or saves passes through `without_few`.
+
+A share may be of few, as in "1 of 19", but never among few. Where rows are clustered, the clusters are counted.
+"""
+
+import numpy as np
+import pandas as pd
+
+from stulong.counting.cells import Cells
+from stulong.counting.items import Items
+from stulong.limits import LEAST_PEOPLE
+from stulong.mining.named import PARTS, names_in, parts_of
+
+_Z, _A, _B = np.indices((2, 2, 2)).astype(bool)
+_RISKS = [_Z & _A, _Z & ~_A, ~_Z & _A, ~_Z & ~_A]
+DESCRIBED = {  # the groups that a finding's figures describe
+    "known lift": [_A & _B, ~_A, ~_B],
+    "du": [*_RISKS, _Z & _B, ~_Z & _B],
+    "interaction": _RISKS,
+    "mean": [_A, ~_A],
+    "rule in a group": [_Z & _A, _Z & ~_A],
+    "value": [_A],
+}
+
+
+def without_few(
+    items: Items, findings: pd.DataFrame, kind: str, columns: tuple[str, ...] | None = None
+) -> pd.DataFrame:
+    """The findings of a kind whose every figure describes enough people. `columns` hold their A, B and Z."""
+    parts = parts_of(findings, columns or PARTS[kind])
+    items = items.with_named(names_in(*parts))
+    sides = [items.numbers(part) for part in parts] + [np.zeros((len(findings), 1), np.int32)] * (3 - len(parts))
+    return findings[(Cells(items, *sides).people(np.array(DESCRIBED[kind])) >= LEAST_PEOPLE).all(axis=1)]  # type: ignore[arg-type]
