@@ -12,6 +12,7 @@ dependencies:
   - ipython>=8.20
   - ipywidgets>=8.1
   - jinja2>=3.1
+  - markupsafe>=2.1
   - jupyter_client>=8.6
   - jupyterlab>=4.2
   - lazy_loader>=0.4

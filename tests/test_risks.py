@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+
+import stulong
+from stulong.show.naming import Naming
+from stulong.show.risks import card_html, four_risks, picture_html
+
+HOSTILE = "<img src=x> & $1$"
+CELLS = {("in", 1): (80, 20), ("in", 0): (20, 80), ("out", 1): (30, 70), ("out", 0): (30, 70)}
+
+
+@pytest.fixture(scope="module")
+def table():
+    rows = [
+        (place, "yes" if dose else "no", ill)
+        for (place, dose), counts in CELLS.items()
+        for ill, count in zip([HOSTILE, "well"], counts, strict=True)
+        for _ in range(count)
+    ]
+    return pd.DataFrame(rows, columns=["place", "dose", "ill"])
+
+
+def scored(table, **options):
+    named = pd.DataFrame({"antecedents": ["dose=yes"], "consequents": [f"ill={HOSTILE}"], "probe": ["place=in"]})
+    return stulong.confirm(table, named.assign(test=options.pop("test", "interaction")), **options).iloc[0]
+
+
+@pytest.mark.parametrize("test", ["interaction", "du"])
+def test_the_four_risks_are_those_of_the_cells(table, test):
+    risks = [risk for pair in four_risks(scored(table, test=test)).values() for risk in pair]
+    assert [(risk.cases, risk.rows) for risk in risks] == [(80, 100), (20, 100), (30, 100), (30, 100)]
+    assert [risk.share for risk in risks] == pytest.approx([0.8, 0.2, 0.3, 0.3])
+    assert (risks[0].low, risks[0].high) == pytest.approx((0.7112, 0.8666), abs=1e-3)
+
+
+def test_a_card_gives_the_measures_and_keeps_text_as_text(table):
+    card = BeautifulSoup(card_html(scored(table), {"dose": "Took it", "ill": "Why? " * 20}), "html.parser")
+    assert card.img is None
+    assert {"Took it = yes", f"ill = {HOSTILE}", "place = in"} <= {name.text for name in card.find_all("b")}
+    assert [cell.text.split()[0] for cell in card.find_all("td")] == ["4.00", "1.00", "+60.0", "+0.0", "16.00", "1.00"]
+    assert "Why? " * 19 in card.text
+    assert "80.0% 80 of 100" in " ".join(card.text.split())
+
+
+def test_a_weighted_share_has_its_people_and_no_count_that_would_contradict_it(table):
+    weighted = table.assign(w=np.where(table["ill"] == "well", 4.0, 1.0))
+    picture = BeautifulSoup(picture_html(scored(weighted, design=stulong.Design(weight="w"))), "html.parser")
+    assert picture.select_one(".figures").text.split() == ["50.0%", "of", "100"]
+
+
+def test_a_label_that_two_columns_share_replaces_neither():
+    say = Naming({"a": "Age", "b": "Age", "c=d": "Third"})
+    assert [say.text(item) for item in ("a=1", "c=d=2", "c=d: x=yes")] == ["a = 1", "Third = 2", "Third: x = yes"]
+    assert say.key(["a=1", "c=d=2"]) == {"a": "Age"}
