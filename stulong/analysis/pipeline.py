@@ -307,6 +307,17 @@ class Analysis:
         ]
         return pd.DataFrame(rows, list(frames), ["examined", "passed", "significant"])
 
+    def save(self, folder: str | Path) -> Path:
+        """Write the report of `stulong mine`, all or nothing, keeping any edited file. Returns its page's path."""
+        from stulong.analysis.files import save
+
+        return save(self, Path(folder).expanduser())
+
+    def _repr_html_(self) -> str:
+        from stulong.analysis.report import summary
+
+        return summary(self)
+
     def __repr__(self) -> str:
         sizes = ", ".join(f"{count:,} {name}" for name, count in self.tested["significant"].items())
         lines = [f"{headline(row)} {explain(row)}" for _, row in self.headlines.iterrows()]
