@@ -164,19 +164,28 @@ def taking_options(declared: Callable[P, Options]) -> Callable[[Callable[[Any, O
     def decorate(function: Callable[[Any, Options], S]) -> OnTable[P, S]:
         @wraps(function)
         def with_keywords(table_or_path: Any, *arguments: P.args, **options: P.kwargs) -> S:
-            if unknown := options.keys() - {option.name for option in fields(Options)}:
-                raise not_found("option", min(unknown), [option.name for option in fields(Options)])
             return function(table_or_path, declared(*arguments, **options))
 
-        own = inspect.signature(function)
-        shown = own.replace(
-            parameters=[own.parameters["table_or_path"], *inspect.signature(declared).parameters.values()]
-        )
-        with_keywords.__signature__ = shown  # type: ignore[attr-defined]
-        with_keywords.__doc__ = (inspect.getdoc(function) or "").replace("{options}", _explained())
-        return with_keywords
+        return showing_options(with_keywords)
 
     return decorate
+
+
+def showing_options(function: Callable[..., S]) -> Callable[..., S]:
+    """Put each option in the signature and help of a function that takes `**options`, and refuse any other."""
+    own = inspect.signature(function)
+    others = [parameter for parameter in own.parameters.values() if parameter.name != "options"]
+    shown = own.replace(parameters=[*others, *inspect.signature(Options).parameters.values()])
+
+    @wraps(function)
+    def checked(*arguments: Any, **keywords: Any) -> S:
+        if unknown := keywords.keys() - shown.parameters.keys():
+            raise not_found("option", min(unknown), [option.name for option in fields(Options)])
+        return function(*arguments, **keywords)
+
+    checked.__signature__ = shown  # type: ignore[attr-defined]
+    checked.__doc__ = (inspect.getdoc(function) or "").replace("{options}", _explained())
+    return checked
 
 
 def _explained() -> str:

@@ -18,6 +18,7 @@ from stulong.findings.explanation import explain, headline
 from stulong.findings.headlines import headlines_among
 from stulong.findings.highlights import by_evidence, highlights
 from stulong.findings.privacy import without_few
+from stulong.findings.searching import matching
 from stulong.limits import LEAST_PEOPLE
 from stulong.mining.exceptions import exceptions_to, probes_of
 from stulong.mining.interactions import interactions_in, roles_of
@@ -27,7 +28,7 @@ from stulong.mining.quantitative import find_quantitative_rules
 from stulong.mining.redundancy import one_direction, prune
 from stulong.mining.roles import Roles, hints
 from stulong.mining.rules import Rules, Wanted, shape_of, tested_rules
-from stulong.mining.scoring import cells_of, compare_groups
+from stulong.mining.scoring import cells_of, compare_groups, score_rules
 from stulong.mining.search import Criterion
 from stulong.options import READING, THRESHOLDS, Options, taking_options
 from stulong.reading.table import Reading
@@ -292,6 +293,27 @@ class Analysis:
     def _checked(self, findings: pd.DataFrame, rows: pd.Index) -> pd.DataFrame:
         added = self.check(findings.loc[rows])[["explained_by", "crude_estimate", "stratified_estimate"]]
         return findings.assign(**added.reindex(findings.index), checked=findings.index.isin(rows))
+
+    # Chosen findings
+
+    def matching(self, findings: pd.DataFrame, words: str) -> pd.DataFrame:
+        """The findings whose conditions, or their labels, hold each word. Case, accents and dashes do not matter."""
+        return matching(findings, words, self.reading.labels)
+
+    def rules_of(self, findings: pd.DataFrame) -> pd.DataFrame:
+        """The rules of any findings, on all their known rows. `q` then allows for those rules only."""
+        fixed = [frozenset(self._items.strata.names)] * len(findings)
+        rules = findings[list(RULE)].assign(test="known lift", adjusted_for=fixed)
+        return without_few(self._items, score_rules(self._items, rules, alpha=self.options.alpha), "known lift")
+
+    def interactions_of(self, rule: pd.DataFrame) -> pd.DataFrame:
+        """One rule's two attributes with every other, significant or not. `q` then allows for those sets only."""
+        parts = parts_of(rule.head(1), RULE)
+        items = self._items.with_named(names_in(*parts))
+        a, b = (np.isin(np.arange(len(items.columns)), items.attribute[items.numbers(part)]) for part in parts)
+        roles = replace(self._roles, allowed=np.array([a, b, self._roles.allowed[2] & ~a & ~b]))
+        found = interactions_in(self._items, roles, self._correction, keep_all=True)
+        return without_few(self._items, found, "interaction").reset_index(drop=True)
 
     # The whole
 
