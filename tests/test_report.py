@@ -117,7 +117,7 @@ def test_each_misprint_is_marked_in_its_table_under_a_caption_that_names_the_sta
 
 def test_the_index_leads_with_what_is_real(report):
     text = prose(report / "index.html")
-    said = ["has no risk factor", "rule out 12", "0 are significant", "The paper's tables", "590 agree"]
+    said = ["has no risk factor", "rule out 12", "0 are significant", "In NHEFS", "The paper's tables", "590 agree"]
     assert sorted(said, key=text.index) == said
     assert "Ex-Smoker" not in text
     assert "R43 has ABZ = 14 here and 20 in the audit" in prose(report / "exceptions_total.html")
