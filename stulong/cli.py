@@ -1,15 +1,21 @@
 """The `stulong` command. Each subcommand imports what it needs, so that help and usage errors are instant."""
 
 import argparse
+import io
 import signal
 import sys
 from collections.abc import Sequence
+from dataclasses import fields
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NoReturn
 
+from stulong import __version__
 from stulong.bundled import DATA, NOTEBOOKS
-from stulong.checks import check_length, check_number, check_share
+from stulong.checks import check_number
 from stulong.errors import InputError
+from stulong.flags import in_flags
+from stulong.options import Options, flag
 
 
 class Parser(argparse.ArgumentParser):
@@ -24,21 +30,17 @@ def _report(entry: Path | None, out: Path, codebook: Path | None) -> int:
     return 0
 
 
-def _mine(file: Path, out: Path | None, **options: Any) -> int:
-    given = {name: value for name, value in options.items() if value is not None}
-    for name, value in given.items():
-        flag = f"--{name.replace('_', '-')}"
-        if name in {"min_support", "max_support", "alpha"}:
-            check_share(flag, value)
-        elif name in {"min_confidence", "min_im", "min_du"}:
-            check_number(flag, value, high=1)
-        elif name in {"max_len", "max_probe_len", "bins"}:
-            check_length(flag, value, 1 if name == "max_probe_len" else 2)
+def _mine(file: Path, out: Path | None, **given: Any) -> int:
+    for option in fields(Options):
+        if option.name in given and option.metadata["check"]:
+            option.metadata["check"](flag(option.name), given[option.name])
 
-    from stulong.reporting.mine import mine
+    from stulong.reporting.mine import default_folder, mine
 
-    folder = Path(f"{file.name.partition('.')[0] or 'table'}-report")
-    print(f"Open {mine(file, out or folder, given)}")
+    try:
+        print(f"Open {mine(file, out or default_folder(file), given)}")
+    except InputError as error:
+        raise InputError(in_flags(str(error))) from None
     return 0
 
 
@@ -93,49 +95,20 @@ def _codebook() -> int:
 def _mine_options(mine: argparse.ArgumentParser) -> None:
     mine.add_argument("file", type=Path, help="CSV, TSV, Excel, Parquet, ARFF, Stata, SPSS or SAS")
     mine.add_argument("--out", type=Path, metavar="DIR", help="default: NAME-report")
-    add = mine.add_argument_group("the question").add_argument
-    add("--columns", nargs="+", action="extend", metavar="NAME", help="use only these columns")
-    add("--exclude", nargs="+", action="extend", metavar="NAME", help="leave these columns out")
-    add("--group", metavar="NAME", help="set the leading rules side by side for each value of this column")
-    add("--outcome", metavar="NAME[=VALUE]", help="only rules that lead to this column, or to one of its values")
-    add = mine.add_argument_group("thresholds").add_argument
-    for flag, default in (
-        ("min-support", 0.01),
-        ("max-support", 1),
-        ("min-confidence", 0),
-        ("min-im", 0.3),
-        ("min-du", 0.05),
-        ("alpha", 0.05),
-    ):
-        add(f"--{flag}", type=float, metavar="X", help=f"default: {default}")
-    add("--max-len", type=int, metavar="N", help="conditions in a rule; default: 2")
-    add("--max-probe-len", type=int, metavar="N", help="conditions in a subgroup; default: 1")
-    add(
-        "--keep-redundant",
-        action="store_true",
-        default=None,
-        help="keep both directions, and longer findings that add nothing",
-    )
-    add = mine.add_argument_group("preparing").add_argument
-    add("--bins", type=int, metavar="N", help="intervals for a continuous column; default: 4")
-    add("--binning", choices=["frequency", "width", "cluster", "entropy"], help="default: frequency")
-    add(
-        "--set",
-        dest="overrides",
-        action="append",
-        metavar="NAME=CHOICE",
-        help="keep, drop, width:5, or cuts such as 30,50",
-    )
-    add = mine.add_argument_group("reading").add_argument
-    add("--missing", nargs="+", action="extend", metavar="[NAME=]CODE", help="further codes for a missing value")
-    add("--sheet", metavar="NAME", help="the sheet of a workbook")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, where the file does not show it")
-    add("--day-first", action=argparse.BooleanOptionalAction, help="whether 01/02/2024 is in February")
-    add("--encoding", metavar="NAME", help="for text that is neither Unicode nor Western European, such as cp1250")
+    for section, options in groupby(fields(Options), lambda option: option.metadata["section"]):
+        group = mine.add_argument_group(section)
+        for option in options:
+            argument, text = dict(option.metadata["argument"]), option.metadata["help"]
+            if argument.get("action") == "either":
+                argument["action"] = argparse.BooleanOptionalAction
+            if option.default is not None and not isinstance(option.default, bool):
+                text += f"; default: {option.default}"
+            group.add_argument(flag(option.name), default=argparse.SUPPRESS, help=text.replace("%", "%%"), **argument)
 
 
 def _parser() -> Parser:
     parser = Parser(prog="stulong", description="Strong association rules, and the subgroups where they break down.")
+    parser.add_argument("--version", action="version", version=f"stulong {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, action: Any, text: str) -> argparse.ArgumentParser:
@@ -147,7 +120,7 @@ def _parser() -> Parser:
     add("--entry", type=Path, metavar="FILE", help="an Entry table; default: the fetched one, or else the stand-in")
     add("--out", type=Path, default=Path("reports"), metavar="DIR", help="default: reports")
     add("--codebook", type=Path, metavar="FILE", help="corrections to the meaning of Entry's codes")
-    _mine_options(command("mine", _mine, "find rules and exceptions in your own table"))
+    _mine_options(command("mine", _mine, "find the rules in your own table, and the subgroups where they change"))
     add = command("fetch", _fetch, "download the real STULONG tables").add_argument
     add("--url", help="mysql://user:password@host:port/database; default: the CTU Prague repository")
     add("--out", type=Path, metavar="DIR", help="default: data/real")
@@ -160,6 +133,8 @@ def _parser() -> Parser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # as standard error does, for a path that the stream cannot spell
+        sys.stdout.reconfigure(errors="backslashreplace")
     options = vars(_parser().parse_args(arguments))
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as on Ctrl-C
     try:

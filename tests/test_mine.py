@@ -1,115 +1,165 @@
+"""The command. Its report is that of `Analysis.save`, which test_analysis_report.py tests without a kernel."""
+
+import os
 import signal
 import subprocess
 import sys
+from dataclasses import fields
 
 import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 from commands import STULONG, prose, snapshot, stulong
-from oracle import keys, two_strata
+from oracle import two_strata
 
-from stulong import read_results
+from stulong import Options, __version__, analyse, cli, read_results
+from stulong.bundled import NOTEBOOKS
+from stulong.flags import in_flags
+from stulong.reporting import mine
 
-SCRIPT = "<script>document.title='run'</script>"
+ASKED = ["--outcome", "B=y", "--missing", "sex=99", "--set", "weight=70,90", "--group", "sex", "--alpha", "0.1"]
+NAME = "Łódź é.2023"
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """A survey with one reversed rule, awkward text, and columns that identify people."""
+    """A survey with one reversed rule, mined on a stream that cannot spell its name."""
     folder, rng = tmp_path_factory.mktemp("mine"), np.random.default_rng(0)
     table = two_strata((500, 200, 200, 40), (1500, 600, 600, 400)).sample(frac=1, random_state=0)
-    pd.DataFrame(
-        {
-            "name": [f"Person {k:04}" for k in range(2000)],
-            SCRIPT: table["A"].map({"y": "=1+1", "n": "$5-$10"}),
-            "a=b": table["B"].map({"y": "Yes", "n": "$\\frac{$"}),
-            "=site": table["Z"].map({"y": "<b>north</b>", "n": "south"}),
-            "weight": rng.normal(80, 10, 2000).round(1),
-            "sex": rng.choice(["f", "m", "99"], 2000),
-        }
-    ).to_csv(folder / "my survey.csv", index=False, sep=";", decimal=",")
-    done = stulong("mine", "my survey.csv", cwd=folder)
-    assert (done.returncode, done.stdout) == (0, "Open my survey-report/index.html\n"), done.stderr
+    table = table.assign(weight=rng.normal(80, 10, 2000).round(1), sex=rng.choice(["f", "m", "99"], 2000))
+    table.to_csv(folder / f"{NAME}.csv", index=False, sep=";", decimal=",")
+    (folder / "labels.csv").write_text("column,code,label\nB,,Fell ill\n")
+    command = [*STULONG, "mine", folder / f"{NAME}.csv", "--labels", folder / "labels.csv", *ASKED]
+    done = subprocess.run(command, cwd=folder, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.decode("cp1252").split() == ["Open", r"\u0141ód\u017a", f"é.2023-report{os.sep}index.html"]
     return folder
 
 
-def test_the_planted_exception_leads_and_no_person_is_named(folder):
-    out = folder / "my survey-report"
-    first = read_results(out / "exceptions.csv").iloc[0]
-    assert (first["probe"], first["kind"], first["n_abz"]) == ({"=site=<b>north</b>"}, "reversed", 40)
-    assert "holds for 40 of 200 (20.0%)" in prose(out / "index.html")[:900]
-    assert "name set aside an identifier" in prose(out / "index.html")
-    pairs = [frozenset(rule) for rule in keys(read_results(out / "rules.csv"))]
-    assert len(pairs) == len(set(pairs)) > 0
-    assert not any(b"Person 0" in content for content in snapshot(out).values())
+def test_the_command_writes_what_the_function_saves(folder, tmp_path):
+    options = {"outcome": "B=y", "missing": ["sex=99"], "set": ["weight=70,90"], "group": "sex", "alpha": 0.1}
+    analyse(folder / f"{NAME}.csv", labels=folder / "labels.csv", **options).save(tmp_path)
+    written, saved = snapshot(folder / f"{NAME}-report"), snapshot(tmp_path)
+    assert {str(name) for name in written if written[name] != saved.get(name)} == {
+        "analysis.ipynb",
+        ".stulong-files.json",
+    }
+    assert set(read_results(tmp_path / "rules.csv")["consequents"]) == {frozenset(["B=y"])}
+    assert all(text in prose(tmp_path / "index.html") for text in ("Fell ill = y", "70 to under 90"))
 
 
-def test_text_stays_text_in_the_page(folder, page):
-    page.goto((folder / "my survey-report" / "index.html").as_uri())
-    assert page.title() == "Rules and exceptions in my survey.csv"
-    assert page.locator("main script").count() == 0
-    assert all(text in page.inner_text("ol") for text in (SCRIPT, "=1+1", "<b>north</b>"))
+def test_no_file_names_a_folder_of_the_users(folder):
+    assert not any(folder.name.encode() in content for content in snapshot(folder / f"{NAME}-report").values())
 
 
-def test_the_notebook_can_be_edited_and_run_again(folder):
-    out = folder / "my survey-report"
-    notebook = nbformat.read(out / "analysis.ipynb", 4)
-    (injected,) = (cell for cell in notebook.cells if "injected-parameters" in cell.metadata.get("tags", []))
-    injected.source += '\nout_dir = "again"\nmin_im = 0.99'
+def test_the_notebook_can_be_edited_and_run_again_from_its_folder(folder):
+    out = folder / f"{NAME}-report"
+    before, notebook = snapshot(out), nbformat.read(out / "analysis.ipynb", 4)
+    nbformat.validate(notebook)
+    (parameters,) = (cell for cell in notebook.cells if cell.metadata.get("tags"))
+    parameters.source = parameters.source.replace("min_im = 0.3", "min_im = 0.99")
     nbformat.write(notebook, out / "edited.ipynb")
+    assert len(read_results(out / "exceptions.csv"))
     subprocess.run([sys.executable, "-m", "papermill", "edited.ipynb", "edited.ipynb"], cwd=out, check=True)
-    assert read_results(out / "again" / "exceptions.csv").empty
-    assert "Lower --min-im" in (out / "edited.ipynb").read_text(encoding="utf-8")
+    assert read_results(out / "exceptions.csv").empty
+    assert all(text in prose(out / "index.html") for text in ("--min-im 0.99", "Fell ill = y"))
+    assert snapshot(out).keys() - before.keys() == {(out / "edited.ipynb").relative_to(out)}
+    assert before.keys() <= snapshot(out).keys()
 
 
-def test_options(folder):
-    options = ["--outcome", "a=b=yes", "--group", "sex", "--missing", "sex=99", "--set", "weight=70,90", "--max-len", 3]
-    done = stulong("mine", "my survey.csv", "--out", "asked", *options, cwd=folder)
-    assert done.returncode == 0, done.stderr
-    rules = read_results(folder / "asked" / "rules.csv")
-    assert set(rules["consequents"]) == {frozenset(["a=b=Yes"])}
-    assert rules["antecedents"].map(len).max() == 2
-    assert set(read_results(folder / "asked" / "tables" / "rules_by_group.csv")["group"]) == {"f", "m"}
-    assert "70 to under 90" in prose(folder / "asked" / "index.html")
+def test_the_notebooks_parameters_are_the_options():
+    notebook = nbformat.read(NOTEBOOKS / "13_your_table.ipynb", 4)
+    (source,) = (cell.source for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
+    assert source == mine.parameters_cell({})
+    given, names = {"path": 'a "b"\\\n.csv', "exclude": ["😀", "'"], "day_first": False, "alpha": 1e-9}, {}
+    exec(mine.parameters_cell(given), names)
+    assert Options.among(names).keys() == {option.name for option in fields(Options)}
+    assert {"path": names["path"], **Options(**Options.among(names)).changed} == given
 
 
-def test_a_numeric_outcome_gets_its_means_and_an_empty_result_explains_itself(folder):
-    done = stulong("mine", "my survey.csv", "--out", "few", "--columns", "sex", "--outcome", "weight", cwd=folder)
-    assert done.returncode == 0, done.stderr
-    text = prose(folder / "few" / "index.html")
-    assert "Where the mean of weight differs" in text
-    assert "An exception needs a third column" in text
+def test_each_flag_reaches_the_notebook_and_no_default_does(monkeypatch):
+    calls = []
+    monkeypatch.setattr(mine, "mine", lambda *arguments: calls.append(arguments))
+    cli.main(["mine", "t.csv", "--no-day-first", "--keep-all", "--adjust", "a", "b", "--adjust", "c", "--max-len", "3"])
+    assert calls[0][2] == {"day_first": False, "keep_all": True, "adjust": ["a", "b", "c"], "max_len": 3}
+
+
+def test_help_the_version_and_bad_numbers_load_no_scientific_library():
+    program = """
+import contextlib, sys
+from stulong.cli import main
+for arguments in (["--version"], ["mine", "--help"], ["mine", "t.csv", "--min-support", "10"]):
+    with contextlib.suppress(SystemExit):
+        main(arguments)
+assert not {"numpy", "jupyter_client"} & sys.modules.keys()
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout.startswith(f"stulong {__version__}\n")
+    assert done.stderr == "stulong: --min-support must be at most 1, not 10. For 10%, write 0.1.\n"
+
+
+def test_a_report_needs_no_slow_library(tmp_path):
+    program = """
+import sys, stulong
+stulong.analyse(stulong.load_nhefs(), group="Sex", outcome="BMI").save(".")
+assert not (slow := {"matplotlib", "statsmodels", "scipy.stats", "sklearn"} & sys.modules.keys()), slow
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize(
+    ("message", "reworded"),
+    [
+        ("Raise min_support, or lower max_probe_len.", "Raise --min-support, or lower --max-probe-len."),
+        ("Or pass {'Item': 'keep'} (--set Item=keep).", "Or pass --set Item=keep."),
+        ("Choose one with sheet= (--sheet).", "Choose one with --sheet."),
+        ("no_header (--no-header) and header_rows (--header-rows) clash.", "--no-header and --header-rows clash."),
+        ("Say decimal='.' or decimal=',' (--decimal).", "Say --decimal '.' or ','."),
+        ("Say day_first=True or False (--day-first or --no-day-first).", "Say --day-first or --no-day-first."),
+        ("Give decimal=',' (--decimal ,), or text='min_im' (--text).", "Give --decimal ,, or --text 'min_im'."),
+        ("Its 'max_len' and \"it's min_du\" need min_im.", "Its 'max_len' and \"it's min_du\" need --min-im."),
+        ("The file's max_len isn't 1.", "The file's --max-len isn't 1."),
+        ("min_im.csv: no 'sheet= (--sheet)' group or weight in my_max_len.", None),
+    ],
+)
+def test_errors_speak_in_flags_and_leave_the_users_words(message, reworded):
+    assert in_flags(message) == (reworded or message)
 
 
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        ("", [], "The file is empty"),
-        ("\ufeff", [], "The file is empty"),
-        ("a,b\n", [], "a header and no rows"),
-        ("a\n" + "x\ny\n" * 9, [], "one column"),
-        ("a,b,a\n1,2,3\n", [], "'a' is used twice"),
-        ("a,b\n1,2\n", ["--min-support", 10], "For 10%, write 0.1"),
-        ("age,b\n1,2\n", ["--group", "agee"], "Did you mean 'age'"),
-        (None, [], "There is no file"),
+        ("a,b\n", [], "t.csv: The file has a header and no rows"),
+        ("max_len,b\n1,2\n", ["--group", "max_lem"], "Did you mean 'max_len'"),
+        ("a,b\n1,2\n", ["--no-header", "--header-rows", "2"], "--no-header and --header-rows contradict"),
+        ("a,b\n1,2\n", ["--labels", "absent.csv"], "There is no file 'absent.csv'"),
+        (None, [], "There is no file 't.csv'"),
     ],
 )
-def test_bad_input_gets_one_line_and_writes_nothing(tmp_path, content, options, message):
+def test_bad_input_gets_one_line_and_writes_nothing(tmp_path, monkeypatch, capsys, content, options, message):
+    monkeypatch.chdir(tmp_path)
     if content is not None:
         (tmp_path / "t.csv").write_text(content, "utf-8")
-    done = stulong("mine", "t.csv", *options, cwd=tmp_path)
-    assert done.returncode == 2
-    (line,) = filter(str.strip, done.stderr.splitlines())
+    assert cli.main(["mine", "t.csv", *options]) == 2
+    (line,) = filter(str.strip, capsys.readouterr().err.splitlines())
     assert message in line
     assert not (tmp_path / "t-report").exists()
+
+
+def test_a_report_never_replaces_its_own_input(tmp_path):
+    (tmp_path / "tables").mkdir()
+    two_strata((50, 20, 20, 4), (150, 60, 60, 40)).to_csv(tmp_path / "tables" / "sample.csv", index=False)
+    before = snapshot(tmp_path)
+    done = stulong("mine", "tables/sample.csv", "--out", ".", cwd=tmp_path)
+    assert (done.returncode, "its own input" in done.stderr, snapshot(tmp_path)) == (2, True, before)
 
 
 def test_a_long_search_shows_progress_and_stops_on_ctrl_c(tmp_path):
     pd.DataFrame(np.random.default_rng(0).integers(0, 2, (20_000, 60))).add_prefix("q").to_csv(tmp_path / "t.csv")
     command = [*STULONG, "mine", "t.csv", "--max-len", "3", "--max-probe-len", "2"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, encoding="utf-8") as process:
-        assert any("Searching for exceptions" in line for line in process.stderr)
+        assert any("Searching for" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
         said = process.stderr.read()
     assert (process.returncode, "Traceback" in said) == (130, False)

@@ -33,19 +33,19 @@ NOTEBOOK = "analysis.ipynb"
 def _write(analysis: "Analysis", folder: Path) -> None:
     source, _ = bundled_source(analysis.reading.table) or (analysis.name, "")
 
-    def write_csv(frame: pd.DataFrame, name: str) -> str:
+    def write_csv(frame: pd.DataFrame, name: str) -> None:
         write_results(steady(frame).assign(data=source) if source == STAND_IN else steady(frame), folder / name)
-        return name
 
-    files = [write_csv(getattr(analysis, name), f"{name}.csv") for name in RESULTS]
+    for name in RESULTS:
+        write_csv(getattr(analysis, name), f"{name}.csv")
     (folder / "latex").mkdir()
     for name, (caption, columns) in TABLES.items():
         if (frame := getattr(analysis, name)) is not None:
-            files.append(write_csv(frame, f"tables/{name}.csv"))
+            write_csv(frame, f"tables/{name}.csv")
             caption = f"{caption}. Source: {source}." if source else caption
             shown = present(frame, columns, caption, once=["Rule"] if name == "rules_by_group" else [])
             (folder / "latex" / f"{name}.tex").write_bytes(shown.to_latex().encode())
-    (folder / "index.html").write_bytes(report.page(analysis, files).encode())
+    (folder / "index.html").write_bytes(report.page(analysis).encode())
 
 
 def save(analysis: "Analysis", folder: Path) -> Path:

@@ -11,7 +11,7 @@ from stulong import __version__
 from stulong.analysis.provenance import Extent, as_flags, bundled_source
 from stulong.analysis.question import column_names
 from stulong.checks import as_list
-from stulong.findings.explanation import explain, explanation_of, headline
+from stulong.findings.explanation import explanation_of, headline
 from stulong.findings.highlights import by_evidence
 from stulong.limits import LEAST_PEOPLE
 from stulong.mining.named import names_in, parts_in, parts_of
@@ -29,6 +29,7 @@ MOST_SEGMENTS = 10
 _TEMPLATES = TEMPLATES.overlay(
     loader=jinja2.ChoiceLoader([jinja2.PackageLoader("stulong.analysis"), jinja2.PackageLoader("stulong.show")]),
     undefined=jinja2.StrictUndefined,
+    trim_blocks=False,  # a line break between two sentences is their space
 )
 
 
@@ -85,7 +86,6 @@ def _first_screen(analysis: "Analysis") -> dict[str, Any]:
         "risks": risks,
         "headline": lambda row: Markup(headline(row, say)),
         "explanation": lambda row: Markup(explanation_of(row, say)),
-        "explain": lambda row: Markup(explain(row, say)),
     }
 
 
@@ -96,8 +96,8 @@ def summary(analysis: "Analysis") -> str:
     return risks.styled(screen, _TEMPLATES.get_template("terms.html").render(terms=terms))
 
 
-def page(analysis: "Analysis", files: list[str]) -> str:
-    """The whole report. It names the `files` that were saved with it, and links to none."""
+def page(analysis: "Analysis") -> str:
+    """The whole report. It links to no other file."""
     segments = analysis.segments
     return render_page(
         _TEMPLATES.get_template("report.html"),
@@ -112,5 +112,4 @@ def page(analysis: "Analysis", files: list[str]) -> str:
         most_listed=MOST_LISTED,
         flags=as_flags(analysis.options),
         version=__version__,
-        files=files,
     )
