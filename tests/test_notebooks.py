@@ -96,6 +96,6 @@ def test_nbval_fails_when_a_formula_changes(tmp_path):
     assert nbval().returncode == 0
     measures = tmp_path / "stulong" / "measures.py"
     with measures.open("a", encoding="utf-8") as formulas:
-        formulas.write("\ndu = im\n")
+        formulas.write("\nlift = confidence\n")
     changed = nbval()
     assert (changed.returncode, "Cell outputs differ" in changed.stdout) == (1, True)
