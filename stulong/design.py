@@ -106,7 +106,10 @@ class Design:
         for role in codes.keys() & self.roles:
             check_choice(f"{role} column", name := self.roles[role], table.columns)
             codes[role] = pd.factorize(table[name][sampled])[0]
-            if lacking := (codes[role] < 0).sum():
+            lacking = (codes[role] < 0).sum()
+            if self.weight is None and self.strata is None:  # someone with no number is a person apart
+                codes[role][codes[role] < 0] = codes[role].max() + 1 + np.arange(lacking)
+            elif lacking:
                 raise InputError(f"The {role} column {name!r} is missing in {lacking:,} rows. Fill or remove them.")
         strata, clusters = np.full((2, len(table)), -1)
         strata[sampled] = codes["strata"]

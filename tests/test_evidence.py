@@ -16,13 +16,15 @@ from stulong import (
     explain,
     find_confidence_exceptions,
     find_exceptions,
+    find_quantitative_rules,
     hold_out,
     score_exceptions,
     score_rules,
 )
 from stulong.evidence.correction import Correction
 from stulong.evidence.exact import log_fisher, log_zelen
-from stulong.measures import RuleCounts
+from stulong.measures import ExceptionCounts, RuleCounts
+from stulong.counting.cells import totals_of
 
 RULE, EXCEPTION = [("A=y", "B=y")], [("A=y", "B=y", "Z=y")]
 
@@ -45,7 +47,6 @@ def test_several_fisher_tests_give_the_largest(size):
     first, second = (random_counts(1, size), 1), (random_counts(2, size), -1)
     alone = log_fisher(first)
     np.testing.assert_array_equal(log_fisher(first, second), np.maximum(alone, log_fisher(second)))
-    np.testing.assert_array_equal(log_fisher(first, floor=alone - 1e-3), alone)
 
 
 def test_fisher_on_millions_of_rows():
@@ -56,17 +57,16 @@ def test_fisher_on_millions_of_rows():
 @pytest.mark.parametrize("size", [3, 25, 400])
 def test_zelen_agrees_with_whole_number_arithmetic(size):
     inside, outside = random_counts(1, size, 25), random_counts(2, size, 25)
-    lower, upper = log_zelen(inside, outside, 1), log_zelen(inside, outside, -1)
-    for k, ((n, a, b, x), (m, c, d, y)) in enumerate(
-        zip(np.transpose(inside).tolist(), np.transpose(outside).tolist(), strict=True)
-    ):
+    cells = totals_of(ExceptionCounts(RuleCounts(*np.add(inside, outside)), inside)).reshape(-1, 8)
+    for own, (n, a, b, x), (m, c, d, y) in zip(cells, *(np.transpose(part).tolist() for part in (inside, outside)), strict=True):
         weight = {
-            t: comb(a, t) * comb(n - a, b - t) * comb(c, x + y - t) * comb(m - c, d - x - y + t)
+            t: comb(a, t) * comb(n - a, b - t) * comb(c, x + y - t) * comb(m - c, d - x - y + t) * 3**t
             for t in range(max(0, x + y - d), min(b, x + y) + 1)
         }
-        for found, tail in ((lower, range(x + 1)), (upper, range(x, b + 1))):
-            expected = log(sum(weight.get(t, 0) for t in tail)) - log(sum(weight.values()))
-            assert max(found[k], -700) == pytest.approx(max(expected, -700), abs=1e-9)
+        below = sum(value for t, value in weight.items() if t < x)
+        tail = min(below, sum(weight.values()) - below - weight[x])
+        expected = log(2 * tail + weight[x]) - log(sum(weight.values()))
+        assert max(log_zelen(own, log(3)), -700) == pytest.approx(max(expected, -700), abs=1e-9)
 
 
 def test_zelen_nears_breslow_day_on_large_counts():
@@ -74,7 +74,7 @@ def test_zelen_nears_breslow_day_on_large_counts():
     cells = [[[ab, a - ab], [b - ab, n - a - b + ab]] for n, a, b, ab in (inside, outside)]
     two_sided = StratifiedTable(cells).test_equal_odds().pvalue
     assert score_exceptions(two_strata(inside, outside), EXCEPTION)["p_odds"].item() == pytest.approx(
-        two_sided / 2, rel=0.05
+        two_sided, rel=0.05
     )
 
 
@@ -182,6 +182,8 @@ def test_adjusted_rule_by_the_textbook_formulas():
         (ab * (n - a - b + ab) / n).sum() / ((a - ab) * (b - ab) / n).sum()
     )
     variance = (a * b * (n - a) * (n - b) / (n**2 * (n - 1))).sum()
+    theirs = StratifiedTable(np.array([ab, a - ab, b - ab, n - a - b + ab]).reshape(2, 2, -1).astype(float))
+    assert row[["adjusted_low", "adjusted_high"]].tolist() == pytest.approx(theirs.oddsratio_pooled_confint(0.05))
     assert row["adjusted_p"] == pytest.approx(norm.sf(((ab - a * b / n).sum() - 0.5) / variance**0.5))
     assert np.isnan(adjust(table, score_rules(table, RULE), "A")["adjusted_p"].item())
 
@@ -213,3 +215,47 @@ def test_confirming_on_held_out_rows():
     assert confirm(second, find_exceptions(first, RULE, 0.1, direction="stronger"))["significant"].item()
     with pytest.raises(InputError, match="'Z=y'"):
         confirm(second.drop(columns="Z"), found)
+
+
+def test_a_reversal_needs_the_odds_ratios_to_differ_as_well():
+    found = find_exceptions(random_table(1, rows=2000), min_im=-1, min_du=-1)
+    assert (found["p_reversal"] >= found["p_odds"]).all()
+    # Each part is clearly on its side of 1, but only because the outside pools two levels.
+    table = from_cells({"yy0": 3, "yn0": 97, "ny0": 97, "nn0": 803, "yy1": 700, "yn1": 250, "ny1": 250, "nn1": 25})
+    table = pd.concat([table, from_cells({"yy2": 170, "yn2": 330, "ny2": 330, "nn2": 170})])
+    row = score_exceptions(table, [("A=y", "B=y", "Z=2")]).iloc[0]
+    assert row["odds_ratio_inside"] < 0.3 < 3 < row["odds_ratio_outside"]
+    assert min(row["p_reversal"], row["p_odds"]) > 0.5
+
+
+def test_an_odds_ratio_that_rises_is_not_called_unchanged():
+    row = score_exceptions(two_strata((4000, 400, 400, 130), (8000, 4000, 4000, 1850)), EXCEPTION).iloc[0]
+    assert (row["significant"], row["kind"]) == (True, "reversed")
+    assert "odds ratio 5.94 against 0.74" in explain(row)
+
+
+def test_a_verdict_is_about_the_gap_that_it_stands_beside():
+    sentence = explain(score_exceptions(two_strata((60, 29, 6, 5), (1000, 868, 900, 785)), EXCEPTION))
+    assert "5 of 29 (17.2%) where Z = y, against 785 of 868" in sentence
+    assert "5 of 6 (83.3%) against 785 of 900" in sentence
+    assert "the first is clear, but the second is not" in sentence
+    assert "could be chance" not in sentence
+
+
+def test_the_adjusted_p_of_du_is_the_larger_of_its_two():
+    table = two_strata((60, 29, 6, 5), (1000, 868, 900, 785)).assign(S="all")
+    du, gap = (adjust(table, confirm(table, EXCEPTION, by_gap=by_gap), "S")["adjusted_p"].item() for by_gap in (False, True))
+    assert gap < 1e-10 < 0.3 < du
+
+
+def test_quantitative_q_covers_every_segment():
+    table = random_table(0, rows=600).assign(y=lambda t: np.random.default_rng(0).normal(size=600) + (t["a"] == "x") / 3)
+    found = find_quantitative_rules(table, "y")
+    np.testing.assert_allclose(found["q"], multipletests(found["p"], method="fdr_bh")[1])
+    assert 0 < found["significant"].sum() < (found["p"] <= 0.05).sum()
+    for row in found.head(20).itertuples():
+        values = dict(item.split("=") for item in row.segment)
+        known = table.dropna(subset=list(values))
+        inside = (known[list(values)] == pd.Series(values)).all(axis=1)
+        expected = [known["y"][rows].agg(name) for rows in (inside, ~inside) for name in ("mean", "median", "std")]
+        assert [row.mean, row.median, row.std, row.mean_rest, row.median_rest, row.std_rest] == pytest.approx(expected)

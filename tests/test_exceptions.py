@@ -10,7 +10,7 @@ import pytest
 from mlxtend.frequent_patterns import apriori, association_rules
 from oracle import Oracle, exactly, keys, random_table, two_strata
 
-from stulong import find_confidence_exceptions, find_exceptions, find_rules, measures, one_hot, score_exceptions
+from stulong import Design, find_confidence_exceptions, find_exceptions, find_rules, measures, one_hot, score_exceptions
 from stulong.mining import search
 
 
@@ -54,6 +54,17 @@ def test_confidence_exceptions_match_the_oracle(seed):
     assert found.attrs["candidates"] == len(candidates)
 
 
+@pytest.mark.parametrize("design", [None, Design(weight="w")])
+def test_the_significant_ones_alone_are_those_of_the_whole_search(design):
+    table = random_table(1, rows=4000, missing=0.2)
+    table = table.assign(w=np.arange(4000) % 3 + 1) if design else table
+    whole = find_exceptions(table, min_im=0.1, min_du=0.01, design=design)
+    few = find_exceptions(table, min_im=0.1, min_du=0.01, design=design, significant_only=True)
+    same = [name for name in whole if not name.startswith("q_") and name != "kind"]
+    pd.testing.assert_frame_equal(few[same], whole.loc[whole["significant"], same])
+    assert 0 < len(few) < len(whole) == 2 * few.attrs["passed"]
+
+
 def test_block_size_changes_nothing(monkeypatch):
     table = random_table(1, rows=200)
     whole = find_exceptions(table, max_len=3, max_probe_len=2)
@@ -80,7 +91,7 @@ def test_every_route_gives_the_same_frame():
 def test_scoring_by_name_agrees_with_the_search():
     table = random_table(3, rows=200, missing=0.2)
     found = find_exceptions(table)
-    same = [name for name in found if not name.startswith("q") and name not in {"significant", "kind"}]
+    same = [name for name in found if not name.startswith("q") and name not in {"significant", "kind", "candidates"}]
     pd.testing.assert_frame_equal(score_exceptions(table, found)[same], found[same])
 
 
@@ -100,7 +111,7 @@ def test_im_and_du_on_their_thresholds_pass():
 def test_du_stays_exact_on_tens_of_millions_of_rows():
     scale = np.random.default_rng(0).integers(200_001, 900_000, 200)
     whole, inside = (measures.RuleCounts(*np.outer(c, scale)) for c in ([100, 40, 40, 20], [50, 15, 20, 7]))
-    assert search.by_im_and_du(0.3, 0.05, 1).passes(measures.ExceptionCounts(whole, inside)).all()
+    assert search.Criterion("du", 1, 0.3, 0.05).passes(measures.ExceptionCounts(whole, inside)).all()
 
 
 def test_an_empty_result_keeps_columns_and_types():

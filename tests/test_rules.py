@@ -1,3 +1,4 @@
+import inspect
 import subprocess
 import sys
 from itertools import combinations
@@ -5,12 +6,14 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from mlxtend import frequent_patterns
 from mlxtend.frequent_patterns import apriori, association_rules, fpmax
-from oracle import Oracle, from_cells, keys, random_table
-from scipy.stats import fisher_exact
+from oracle import Oracle, from_cells, keys, random_table, two_strata
+from scipy.stats import fisher_exact, hypergeom
+from statsmodels.stats.contingency_tables import StratifiedTable
 from statsmodels.stats.multitest import multipletests
 
-from stulong import InputError, add_intervals, compare_groups, find_exceptions, find_rules, one_hot, score_rules
+from stulong import InputError, add_intervals, compare_groups, find_exceptions, find_rules, load_entry, one_hot, score_rules
 from stulong.counting import items
 from stulong.counting.bitsets import cross_count, pack
 from stulong.mining import frequent
@@ -38,10 +41,32 @@ def test_rules_match_the_oracle(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_misleading_sample_loses_nothing(seed, monkeypatch):
-    table = random_table(seed, rows=700).sort_values(["a", "b", "c"])
-    monkeypatch.setattr(frequent, "SAMPLE_WORDS", 1)
-    assert set(keys(find_rules(table, 0.02, 4))) == Oracle(table).rules(0.02, 4)
+@pytest.mark.parametrize("sides", [{}, {"consequent_attributes": "c"}])
+def test_our_own_counts_give_the_itemsets_of_apriori(seed, sides, monkeypatch):
+    table = random_table(seed, rows=700)
+    expected = find_rules(table, 0.02, 4, **sides)
+    monkeypatch.setattr(frequent, "COHORT_ROWS", 0)
+    monkeypatch.setattr(frequent_patterns, "apriori", None)
+    pd.testing.assert_frame_equal(find_rules(table, 0.02, 4, **sides), expected)
+    rules = Oracle(table).rules(0.02, 4)
+    assert set(keys(expected)) == {(a, b) for a, b in rules if not sides or {item[0] for item in b} == {"c"}} != set()
+
+
+@pytest.mark.parametrize("copies", [1, 8])
+def test_mlxtend_mines_every_row_of_a_cohort(monkeypatch, copies):
+    table, rule, rows = pd.concat([load_entry()] * copies), ({"DailyBeerCons=>1l"}, {"Smoking=>20 cig/day"}), []
+    assert rule in keys(find_rules(table))
+    pair = set(np.flatnonzero(one_hot(table).columns.isin(rule[0] | rule[1])))
+
+    def without_that_pair(frame, *given, **options):
+        rows.append(len(frame))
+        found, columns = apriori(frame, *given, **options), one_hot(table).iloc[:, sorted(pair)].T.to_numpy()
+        own = {place for place in frame if (frame[place].to_numpy() == columns).all(axis=1).any()}
+        return found[found["itemsets"] != frozenset(own)]
+
+    monkeypatch.setattr(frequent_patterns, "apriori", without_that_pair)
+    assert rule not in keys(find_rules(table))
+    assert rows == [len(table)]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -78,6 +103,9 @@ def test_the_users_itemsets_are_used_whole_unless_limits_are_passed():
     mined = apriori(one_hot(table), 0.005, use_colnames=True, max_len=3)
     pd.testing.assert_frame_equal(find_rules(table, itemsets=mined), find_rules(table, 0.005, 3))
     pd.testing.assert_frame_equal(find_rules(table, 0.05, 2, itemsets=mined), find_rules(table, 0.05, 2))
+    shown = {name: each.default for name, each in inspect.signature(find_rules).parameters.items() if name != "table"}
+    typed = {name: eval(repr(value)) for name, value in shown.items()} | {"itemsets": mined}
+    pd.testing.assert_frame_equal(find_rules(table, **typed), find_rules(table, itemsets=mined))
 
 
 def test_maximal_empty_and_unnamed_itemsets():
@@ -230,3 +258,33 @@ def test_counts_by_subtraction_equal_direct_ones(monkeypatch):
     expected = find_exceptions(table, min_support=0.1, min_im=0, min_du=-1)
     monkeypatch.setattr(items, "WORDS_PER_TASK", 0)
     pd.testing.assert_frame_equal(find_exceptions(table, min_support=0.1, min_im=0, min_du=-1), expected)
+
+
+def test_known_rows_give_the_shares_of_those_asked_and_the_rules_that_all_rows_hide():
+    table = from_cells({"fn": 64, "fy": 36, "mn": 20, "my": 30, "f_": 300, "m_": 50}, ["Sex", "Smoked"]).replace("_", None)
+    rule = (frozenset(["Sex=f"]), frozenset(["Smoked=n"]))
+    assert rule not in keys(find_rules(table))
+    known = find_rules(table, known_rows=True, min_confidence=0.6, min_support=0.4)
+    row, paper = known.iloc[keys(known).index(rule)], score_rules(table, [rule]).iloc[0]
+    assert row[["confidence", "lift", "support", "n"]].tolist() == pytest.approx([0.64, 0.64 / 0.56, 64 / 150, 150])
+    assert paper[["confidence", "known_confidence", "known_lift"]].tolist() == [0.16, row["confidence"], row["lift"]]
+    assert score_rules(table, known)["confidence"].tolist() == known["confidence"].tolist()
+
+
+def test_holding_an_attribute_fixed_finds_the_rule_that_pooling_reverses():
+    table = two_strata((1000, 200, 800, 180), (1000, 800, 200, 180))
+    rule = (frozenset(["A=y"]), frozenset(["B=y"]))
+    assert rule not in keys(find_rules(table))
+    found = find_rules(table, adjust="Z")
+    row, theirs = found.iloc[keys(found).index(rule)], StratifiedTable([[[180, 20], [620, 180]], [[180, 620], [20, 180]]])
+    expected = [theirs.oddsratio_pooled, *theirs.oddsratio_pooled_confint()]
+    assert row[["adjusted_odds_ratio", "adjusted_low", "adjusted_high"]].tolist() == pytest.approx(expected)
+    assert row["p"] == pytest.approx(theirs.test_null_odds(correction=True).pvalue / 2)
+    assert (row["significant"], row["candidates"], len(found)) == (True, 4, 4)
+
+
+def test_an_adjusted_p_holds_in_the_far_tail_of_rare_values():
+    table = two_strata((1000, 10, 10, 3), (1000, 10, 10, 2))
+    exact = np.convolve(*[hypergeom.pmf(range(11), 1000, 10, 10)] * 2)[5:].sum()
+    p = find_rules(table, 0.001, adjust="Z")["p"].min()
+    assert exact / 10 < p < exact * 10

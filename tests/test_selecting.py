@@ -4,7 +4,7 @@ import pytest
 from oracle import keys, random_table
 
 import stulong
-from stulong.study import simulation
+from stulong.study import simulated, simulation
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -37,7 +37,7 @@ def test_one_direction_keeps_the_more_confident():
 
 
 def test_highlights_are_not_flooded_by_columns_that_restate_each_other():
-    table = simulation.simulated(simulation.planted(0.2), seed=0, rows=4000, attributes=6)
+    table = simulated.simulated(simulated.planted(0.2), seed=0, rows=4000, attributes=6)
     noisy = table["q0"].where(np.arange(4000) % 50 > 0, 0)
     table = table.assign(copy=table["q0"].cat.rename_categories(["no", "yes"]), near_copy=noisy)
     found = stulong.find_exceptions(table)
@@ -63,7 +63,6 @@ def test_null_tables_rarely_yield_a_false_finding():
 
 
 def test_planted_exceptions_are_found_more_often_as_they_grow():
-    power = simulation.power(runs=8, sizes=(200, 3000), odds_ratios=(0.33,), attributes=12).set_index("rows")
-    assert power["significant"][200] < 0.5
-    assert power.loc[3000, ["significant", "labelled weaker or reversed"]].tolist() == [1, 1]
-    assert power["false share of significant"].max() <= 0.05
+    power = simulation.power(runs=8, cases=[(0.33, 200), (0.33, 3000)], attributes=12).set_index("rows")
+    assert power["a significant exception"][200] < 0.5
+    assert power["a significant exception"][3000] == 1

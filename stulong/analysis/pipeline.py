@@ -15,7 +15,7 @@ from stulong.evidence.correction import Correction
 from stulong.findings.confounding import explained_by
 from stulong.findings.construction import by_arithmetic
 from stulong.findings.explanation import explain, headline
-from stulong.findings.headlines import headlines_among
+from stulong.findings.headlines import contenders, distinct_among
 from stulong.findings.highlights import by_evidence, highlights
 from stulong.findings.privacy import without_few
 from stulong.findings.searching import matching
@@ -34,7 +34,7 @@ from stulong.options import READING, THRESHOLDS, Options, taking_options
 from stulong.reading.table import Reading
 
 MOST_HEADLINES, MOST_RULES = 5, 8
-MOST_CHECKED = 25  # contenders for a headline
+MOST_CHECKED = 15  # contenders for a headline
 MIN_GAIN = 0.05  # by which a longer finding must be stronger than every shorter one
 ARITHMETIC_ROWS = 3000
 _OF_EXCEPTIONS = {"min_im", "min_du", "max_probe_len"}
@@ -199,16 +199,13 @@ class Analysis:
 
     @cached_property
     def segments(self) -> pd.DataFrame | None:
-        asked, o = self.question, self.options
-        if o.outcome not in asked.raw or not getattr(asked.plan.steps[o.outcome], "bins", None):
+        asked, o, name = self.question, self.options, self.options.outcome
+        if name is None or (bins := asked.bins(name)) is None or asked.raw[name].dtype.kind not in "iuf":
             return None
-        target, prepared = asked.raw[o.outcome], asked.table[o.outcome]
-        if target.dtype.kind not in "iuf":
-            return None
-        on_scale = prepared.cat.codes.between(0, len(asked.plan.steps[o.outcome].bins.cuts))  # type: ignore[attr-defined]
+        on_scale = asked.table[name].cat.codes.between(0, len(bins.cuts))  # a code such as 999 is no value
         found = find_quantitative_rules(
-            asked.table.assign(**{str(o.outcome): target.where(on_scale)}),
-            str(o.outcome),
+            asked.table.assign(**{name: asked.raw[name].where(on_scale)}),
+            name,
             min_support=o.min_support,
             max_len=o.max_len and o.max_len - 1,
             attributes=np.array(self._items.attributes)[self._roles.allowed[0]].tolist(),
@@ -249,15 +246,20 @@ class Analysis:
 
     @cached_property
     def _interactions(self) -> tuple[pd.DataFrame, pd.Index]:
-        """The interactions, and the index of the headlines. One that a fourth attribute explains comes last."""
-        found = interactions_in(self._items, self._roles, self._correction)
-        found = without_few(self._items, found, "interaction").reset_index(drop=True)
+        """The interactions, and the index of the headlines. One that is explained away leads only if alone."""
+        items = self._items
+        found = without_few(items, interactions_in(items, self._roles, self._correction), "interaction")
+        found = found.reset_index(drop=True)
         found["by_construction"] |= self._by_arithmetic(found)
-        contenders = headlines_among(self._items, found, MOST_CHECKED).index
-        found = self._checked(found, contenders)
-        explained = found.loc[contenders, "explained_by"].notna().to_numpy()
-        standing = contenders[~explained][:MOST_HEADLINES]
-        return found, standing.append(contenders[explained][: int(len(standing) < MOST_HEADLINES)])
+        ranked = contenders(found, self.options.alpha)
+        ranked = ranked.loc[
+            [self.question.remainders.isdisjoint(a | b | z) for a, b, z in ranked[list(EXCEPTION)].to_numpy()]
+        ]
+        chosen = distinct_among(items, ranked, MOST_CHECKED).index.union(ranked.index[:MOST_CHECKED])
+        found = self._checked(found, chosen)
+        ranked = found.loc[ranked.index[ranked.index.isin(chosen)]]
+        standing = distinct_among(items, ranked[ranked["explained_by"].isna()], MOST_HEADLINES)
+        return found, (standing if len(standing) else distinct_among(items, ranked, 1)).index
 
     @property
     def interactions(self) -> pd.DataFrame:
@@ -279,8 +281,7 @@ class Analysis:
             numbers = raw.iloc[rows][[items.attributes[place] for place in used]].to_numpy(float, na_value=np.nan).T
             scales = np.array([items.columns[place].scale or items.sizes[place] for place in used])
             on_scale = (items.codes[used, rows] >= 0) & (items.codes[used, rows] < scales[:, None])
-            weights = np.ones(len(raw)) if items.sample.weights is None else items.sample.weights
-            flagged[chosen] = by_arithmetic(np.where(on_scale, numbers, np.nan), weights[rows], places)
+            flagged[chosen] = by_arithmetic(np.where(on_scale, numbers, np.nan), items.weights[rows], places)
         return flagged
 
     def check(self, findings: pd.DataFrame) -> pd.DataFrame:

@@ -19,9 +19,10 @@ from stulong.errors import InputError, check_choice, listed, not_found
 from stulong.limits import LEAST_PEOPLE
 from stulong.mining.scoring import hold_out
 from stulong.options import READING, SAMPLE, Options
+from stulong.preparing.binning import Bins
 from stulong.preparing.preparation import Preparation, plan_preparation
 from stulong.preparing.roles import design_like, recognise_design
-from stulong.preparing.steps import SET_ASIDE
+from stulong.preparing.steps import SET_ASIDE, Categories
 from stulong.preparing.where import rows_where
 from stulong.reading.table import Reading, from_frame, read_file
 
@@ -186,6 +187,16 @@ class Question:
     def origins(self) -> dict[str, str]:
         return self.plan.origins
 
+    @cached_property
+    def remainders(self) -> set[str]:
+        """The items that pool a column's rare values, and so mean nothing in particular."""
+        steps = self.plan.steps.items()
+        return {f"{name}={step.rest}" for name, step in steps if isinstance(step, Categories) and step.rest}
+
+    def bins(self, name: str) -> Bins | None:
+        """The intervals of a column that was cut."""
+        return step.bins if isinstance(step := self.plan.steps.get(name), Categories) else None
+
     def attributes(self, names: Names) -> list[str] | None:
         """The attributes that some names stand for: a multi-select column stands for all its options."""
         found = []
@@ -218,6 +229,6 @@ class Question:
         """Each row's level of an attribute, in tenths if it is a measurement."""
         name = self.plain.attributes[place]
         codes = self.plain.codes[place]
-        if not getattr(self.plan.steps[self.origins[name]], "bins", None):
+        if self.bins(name) is None:
             return codes
         return np.where(codes < 0, -1, fine_codes(self.analysed[name], self.plain.sample.weights))

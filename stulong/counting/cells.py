@@ -196,7 +196,7 @@ class Cells:
 
     def _total(self, among: np.ndarray, strata: np.ndarray, size: int) -> np.ndarray:
         out, bits, sides = np.zeros((len(self), size, 8)), self.items.bits, self.sides
-        weights = np.ones(len(strata)) if self.items.sample.weights is None else self.items.sample.weights
+        weights = self.items.weights
         in_slices(lambda at: _total_rows(bits, sides[at], among[at], strata, weights, out[at]), len(self), self.step)
         return out.reshape(len(self), size, 2, 2, 2)
 

@@ -107,6 +107,11 @@ class Items:
         return self.count(EVERYONE)[0].item()
 
     @cached_property
+    def weights(self) -> np.ndarray:
+        """Each row's count or weight, or else 1."""
+        return np.ones(self.rows) if self.sample.weights is None else self.sample.weights
+
+    @cached_property
     def attributes(self) -> list[str]:
         return [column.name for column in self.columns]
 
@@ -154,7 +159,7 @@ class Items:
     def holding(self, strata: Strata) -> Self:
         """The table within other strata. What has been worked out about its rows is kept."""
         held = replace(self, strata=strata)
-        kept = ("n", "df", "attributes", "sizes", "starts", "number", "shares", "pairs")
+        kept = ("n", "weights", "df", "attributes", "sizes", "starts", "number", "shares", "pairs")
         vars(held).update({name: vars(self)[name] for name in kept if name in vars(self)}, _codes=self._codes)
         return held
 

@@ -142,7 +142,6 @@ class Tabulator:
         if self.by_bits and sets.shape[2] == 1 and starts[-1] <= CELLS_PER_PASS * len(sets):
             _from_bits(items.bits, self.attributes, self.pair_row, self.pairs, flat, starts, out[0])
         else:
-            weights = np.ones(items.rows) if items.sample.weights is None else items.sample.weights
-            weights = np.array([weights, weights**2]) if self.squares else weights[None]
+            weights = np.array([items.weights, items.weights**2]) if self.squares else items.weights[None]
             _from_rows(items.codes, items.sizes, items.strata.codes, weights, flat, starts, out)
         return Tables(out[0], out[1:].ravel(), starts, np.ascontiguousarray(shapes), items.strata.size)

@@ -12,7 +12,7 @@ import numpy as np
 from stulong.counting.cells import Cells, counts_of
 from stulong.evidence.exact import log_fisher
 from stulong.evidence.stratified import Pooled, log_p_for_a_search
-from stulong.evidence.variance import Estimate, error_of, log_tail, pooled_product
+from stulong.evidence.variance import Estimate, error_of, log_tail, pooled_product, spread_of
 from stulong.measures import ExceptionCounts, RuleCounts, ratio
 
 View: TypeAlias = Callable[[ExceptionCounts], RuleCounts]
@@ -74,7 +74,8 @@ def _log_p_of_one(cells: Cells, view: View, sign: int) -> np.ndarray:
     if not cells.items.sample.design.is_survey:
         return log_p_for_a_search(view(counts_of(cells.totals)), sign)
     estimate = _log_odds(cells.totals, view)
-    return log_tail(sign * estimate.value / error_of(cells, estimate), cells.items.df)
+    error, df = spread_of(cells, estimate)
+    return log_tail(sign * estimate.value / error, df)
 
 
 def log_p(cells: Cells, *claims: Claim) -> np.ndarray:

@@ -14,7 +14,7 @@ from stulong.counting.cells import Cells
 from stulong.evidence import association
 from stulong.evidence.collapsing import collapse
 from stulong.evidence.exact import LARGE, SIGNS, STEP, conditional_deviance, log_normal_tails, log_ratio, log_zelen
-from stulong.evidence.variance import Estimate, error_of, log_tail
+from stulong.evidence.variance import Estimate, log_tail, spread_of
 
 LEAST_FITTED = 0.5  # in each collapsed cell, or the split cannot be tested
 EMPTY = 1e-9
@@ -136,8 +136,7 @@ def _of_part(cells: Cells, tested: bool) -> Change:
     log_p, size, error = np.zeros(len(cells)), *np.full((2, len(cells)), np.nan)
     size[rows], error[rows], log_p[rows] = out[:, 0], np.sqrt(out[:, 1]), out[:, 3]
     if tested and survey:
-        error[rows] = error_of(cells.take(rows), Estimate(np.where(out[:, 2], np.nan, out[:, 0]), gradient))
-        log_p = _two_sided(size / error, cells.items.df)
+        error[rows], log_p[rows] = _wald(cells.take(rows), Estimate(np.where(out[:, 2], np.nan, out[:, 0]), gradient))
     sign = np.where(size < 0, 1, -1)
     opposite = np.nan_to_num(np.maximum(tables.inside.log_p(sign, 0), tables.outside.log_p(-sign, 0)))
     totals = tables.observed[:, :, 7].sum(axis=1), tables.fitted[:, :, 7].sum(axis=1)
@@ -145,8 +144,10 @@ def _of_part(cells: Cells, tested: bool) -> Change:
     return Change(log_p, size, error, *totals, *odds, opposite, tables.predictable)
 
 
-def _two_sided(t: np.ndarray, df: float) -> np.ndarray:
-    return np.minimum(log_tail(-np.abs(t), df) + np.log(2), 0)
+def _wald(cells: Cells, estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
+    """The design's standard error, and its two-sided test."""
+    error, df = spread_of(cells, estimate)
+    return error, np.minimum(log_tail(-np.abs(estimate.value) / error, df) + np.log(2), 0)
 
 
 def change_in(cells: Cells, tested: bool = True) -> Change:
@@ -163,7 +164,7 @@ def log_p_pooled(cells: Cells) -> np.ndarray:
         return out
     with np.errstate(divide="ignore", invalid="ignore"):
         estimate = Estimate(np.log(totals) @ SIGNS, (SIGNS / totals)[:, None])
-    return _two_sided(estimate.value / error_of(cells, estimate), cells.items.df)
+    return _wald(cells, estimate)[1]
 
 
 def log_p_reversal(cells: Cells, change: Change) -> np.ndarray:

@@ -25,7 +25,7 @@ def next_batch(shapes: np.ndarray, first: int, strata: int) -> tuple[int, Shape]
     lanes, i, j, k = 0, 1, 1, 1
     while lanes < min(LANES, len(shapes) - first):
         own = shapes[first + lanes]
-        wider = max(i, np.int64(own[0])), max(j, np.int64(own[1])), max(k, np.int64(own[2]))
+        wider = max(i, int(own[0])), max(j, int(own[1])), max(k, int(own[2]))
         if lanes and (lanes + 1) * strata * wider[0] * wider[1] * wider[2] > CELLS:
             break
         lanes, (i, j, k) = lanes + 1, wider

@@ -70,14 +70,10 @@ def _describe(
                 inside[w], by_word[w] = around[w] & ~inside[w], around_by_word[w] - by_word[w]
 
 
-def _weights(items: Items) -> np.ndarray:
-    return np.ones(items.rows) if items.sample.weights is None else items.sample.weights
-
-
 def describe(items: Items, sets: np.ndarray, values: np.ndarray) -> list[dict[str, np.ndarray]]:
     """Size, total weight, mean, median and standard deviation in each segment and its rest. `values` are sorted."""
     known, place = distinct(union(items.known[sets]))
-    weights, out = _weights(items), np.empty((len(sets), 2, 6))
+    weights, out = items.weights, np.empty((len(sets), 2, 6))
     centre = np.average(values, weights=weights)
     centred, sharing = values - centre, np.split(np.argsort(place, kind="stable"), np.bincount(place).cumsum()[:-1])
     tasks = [rows[start : start + 64] for rows in sharing for start in range(0, len(rows), 64)]
@@ -112,7 +108,7 @@ def compare_means(items: Items, sets: np.ndarray, values: np.ndarray) -> tuple[n
             unpack(np.bitwise_and.reduce(items.bits[each]), items.rows) for each in (members, items.known[members])
         )
         rows = np.flatnonzero(known & (strata.codes >= 0))
-        group, weights = 2 * strata.codes[rows] + inside[rows], _weights(items)[rows]
+        group, weights = 2 * strata.codes[rows] + inside[rows], items.weights[rows]
         sizes, sums = (
             np.bincount(group, each, 2 * strata.size).reshape(-1, 2) for each in (weights, weights * values[rows])
         )

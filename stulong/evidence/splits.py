@@ -149,7 +149,7 @@ def _log_p(sums: np.ndarray, at: tuple[int, ...], lane: int, needed: float, cell
 def _over_strata(sums: np.ndarray) -> np.ndarray:
     if len(sums) == 1:
         return sums[0]
-    pooled = np.zeros(sums.shape[1:])
+    pooled = np.zeros(sums[0].shape)
     for s in range(len(sums)):
         for cell in range(len(pooled)):
             for lane in range(pooled.shape[1]):

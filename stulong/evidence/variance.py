@@ -14,6 +14,8 @@ from stulong.compiling import in_slices, kernel
 from stulong.counting.cells import LEFT_OUT, Cells, cell_of_each_row
 from stulong.measures import ratio
 
+FEW_ROWS = 100
+
 
 @kernel
 def between_clusters(totals: np.ndarray, stratum_of: np.ndarray) -> float:
@@ -48,12 +50,12 @@ def _by_design(
         for stratum in range(gradients.shape[1]):
             for cell in range(8):
                 slopes[16 * (stratum + 1) + cell] = gradients[i, stratum, cell]
-        totals, floor = np.zeros(len(stratum_of)), 0.0
+        totals, floor, fourth = np.zeros(len(stratum_of)), 0.0, 0.0
         for row in range(len(strata)):
             influence = weights[row] * slopes[np.uint64(16 * (strata[row] + 1) + cells[row])]
             totals[np.uint64(clusters[row])] += influence
-            floor += influence * influence
-        out[i] = max(between_clusters(totals, stratum_of), floor)
+            floor, fourth = floor + influence**2, fourth + influence**4
+        out[i, 0], out[i, 1] = max(between_clusters(totals, stratum_of), floor), floor * floor / fourth
 
 
 @dataclass(frozen=True)
@@ -92,30 +94,37 @@ def pooled_product(totals: np.ndarray, first: np.ndarray, second: np.ndarray, wh
     return Estimate((x * y / n).sum(axis=(1, 2)), (first * y + second * x - whole * (x * y / n)) / n)
 
 
+def spread_of(cells: Cells, estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
+    """Under a design, the standard error and its test's degrees of freedom; NaN where the estimate is not finite.
+
+    With weights, a variance that rests on a few rows is too small whenever the heavy ones were missed. Where they are
+    in effect fewer than `FEW_ROWS`, by Satterthwaite's rule, their number caps the degrees of freedom.
+    """
+    items, usable, out = cells.items, np.flatnonzero(np.isfinite(estimate.value)), np.full((len(cells), 2), np.nan)
+    sides, among, gradients = cells.sides[usable], cells.among[usable], np.ascontiguousarray(estimate.gradient[usable])
+    design, found = (items.weights, items.sample.clusters, items.sample.stratum_of), np.empty((len(usable), 2))
+
+    def work(at: slice) -> None:
+        _by_design(items.bits, sides[at], among[at], items.strata.codes, design, gradients[at], found[at])
+
+    in_slices(work, len(usable), cells.step)
+    out[usable] = found
+    few = (out[:, 1] < FEW_ROWS) & (items.sample.weights is not None)
+    return np.sqrt(out[:, 0]), np.where(few, np.minimum(out[:, 1], items.df), items.df)
+
+
 def error_of(cells: Cells, estimate: Estimate, totals: np.ndarray | None = None) -> np.ndarray:
     """The standard error; NaN where the estimate is not finite. `totals` may stand in for those of independent rows."""
-    sample, usable = cells.items.sample, np.flatnonzero(np.isfinite(estimate.value))
-    errors, gradient = np.full(len(cells), np.nan), estimate.gradient[usable]
-    if not sample.design.is_survey:
-        counts = (cells.totals if totals is None else totals)[usable].reshape(gradient.shape)
-        errors[usable] = np.sqrt(np.einsum("isc,isc,isc->i", gradient, gradient, counts))
-        return errors
-    out, sides, among = np.empty(len(usable)), cells.sides[usable], cells.among[usable]
-    weights = np.ones(cells.items.rows) if sample.weights is None else sample.weights
-    shared = cells.items.strata.codes, (weights, sample.clusters, sample.stratum_of)
-    gradients = np.ascontiguousarray(gradient)
-    in_slices(
-        lambda at: _by_design(cells.items.bits, sides[at], among[at], *shared, gradients[at], out[at]),
-        len(usable),
-        cells.step,
-    )
-    errors[usable] = np.sqrt(out)
-    return errors
+    if cells.items.sample.design.is_survey:
+        return spread_of(cells, estimate)[0]
+    gradient = np.where(np.isfinite(estimate.value)[:, None, None], estimate.gradient, np.nan)
+    counts = (cells.totals if totals is None else totals).reshape(gradient.shape)
+    return np.sqrt(np.einsum("isc,isc,isc->i", gradient, gradient, counts))
 
 
-def log_tail(t: np.ndarray, df: float) -> np.ndarray:
+def log_tail(t: np.ndarray, df: np.ndarray | float) -> np.ndarray:
     """The log of the lower tail of Student's t; 0 where there is no statistic."""
-    tail = stdtr(min(df, 1e15), t)
+    tail = stdtr(np.minimum(df, 1e15), t)
     with np.errstate(divide="ignore"):
         return np.nan_to_num(np.where(tail > 0, np.log(tail), log_ndtr(t)))  # past a float's range, it still ranks
 

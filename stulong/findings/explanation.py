@@ -24,6 +24,7 @@ KIND_IN_WORDS = {
     "commoner": "both sides are commoner here, which alone can strengthen a rule",
     "undetermined": "the data do not show whether the association itself changes",
 }
+SLIGHT = np.log(1.25)  # an odds ratio that is hardly a link
 POOLING = 1.5  # how far the crude odds ratios may be from the test's change before they mislead
 
 
@@ -94,7 +95,7 @@ def explanation_of(row: pd.Series, say: Say = in_words) -> str:
         return ""
     before, after, name = row["crude_estimate"], row["stratified_estimate"], say([row["explained_by"]])
     measure = "the ratio of the odds ratios" if _has(row, "probe") else "the odds ratio"
-    effect = "reverses" if (before > 1) != (after > 1) and abs(np.log(after)) > np.log(1.25) else "explains"
+    effect = "reverses" if (before > 1) != (after > 1) and abs(np.log(after)) > SLIGHT else "explains"
     return f"But {name} {effect} this: within its levels, {measure} is {_figure(after)}, not {_figure(before)}."
 
 
@@ -222,7 +223,9 @@ def headline(finding: Named, say: Say = in_words) -> str:
     more, less = ("more", "less") if sizes[strong] > 0 else ("less", "more")
     if row["kind"] == "reversed":
         rest = f"it is {less} common"
-    elif sizes[weak] * sizes[strong] <= 0 or row[f"odds_ratio_{weak}_low"] <= 1 <= row[f"odds_ratio_{weak}_high"]:
+    elif (left := sizes[weak] * np.sign(sizes[strong])) < -SLIGHT:
+        rest = "the link is absent or reversed"
+    elif left < SLIGHT:
         rest = "the link is weak or absent"
     else:
         rest = "the link is weaker"

@@ -1,23 +1,25 @@
-"""The interactions that a report leads with: large, the same story on every scale, and no echo of one another."""
+"""The interactions that a report leads with: sure, large, the same story on every scale, and no echo of one another."""
 
+from collections import Counter
 from itertools import permutations
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from stulong.counting.items import Items
-from stulong.findings.kinship import kinship
+from stulong.findings.kinship import kinship, ruled_out
 from stulong.mining.named import EXCEPTION, names_in, parts_of
 
 LEAST_CHANGE = 1.5  # cutting one shared cause into thirds leaves a ratio of about 1.4
+LEAST_IN_RISK = np.log(1.1)  # near 100%, a large change in the odds ratio is none in the risk ratio
 CONSIDERED = 2000
-RESTATES = 0.5  # the share of one attribute's entropy that the other explains
-ECHOES = 0.2
-
-
-def certain_change(interactions: pd.DataFrame) -> pd.Series:
-    """The end of the change's interval that is nearer to 1, as a factor above 1."""
-    return np.fmax(interactions["change_low"], 1 / interactions["change_high"])
+# Shares of one attribute's entropy that another explains.
+RESTATES = 0.5  # between the sides of a rule
+DEFINES = 0.3  # between a side and the subgroup
+ECHOES = 0.05  # the product of those between two findings' attributes, each with its counterpart
+RULED_OUT = 0.05  # of two attributes' combinations, at which one bounds the other, as age does years of marriage
+MOST_ON_ONE_RULE = 2
 
 
 def _on_every_scale(found: pd.DataFrame) -> pd.Series:
@@ -32,39 +34,53 @@ def _on_every_scale(found: pd.DataFrame) -> pd.Series:
                 [scale(found[f"{measure}_{place}{end}"]) for end in ("_low", "", "_high")]
                 for place in ("inside", "outside")
             )
-            for sign, upper, lower in ((1, inside, outside), (-1, outside, inside)):
+            for expected, upper, lower in (
+                (found["change"] > 1, inside, outside),
+                (found["change"] < 1, outside, inside),
+            ):
                 # Each interval's half that faces the other. With an empty cell, the ends themselves must not meet.
-                apart = (upper[1] - lower[1] > np.hypot(upper[1] - upper[0], lower[2] - lower[1])) | (
-                    upper[0] > lower[2]
-                )
-                agrees &= apart | (sign * np.log(found["change"]) < 0)
+                reach = np.hypot(upper[1] - upper[0], lower[2] - lower[1])
+                agrees &= (upper[1] - lower[1] > reach) | (upper[0] > lower[2]) | ~expected
     return agrees
 
 
-def contenders(interactions: pd.DataFrame) -> pd.DataFrame:
-    """The interactions that could lead, the most surely large first."""
+def contenders(interactions: pd.DataFrame, alpha: float) -> pd.DataFrame:
+    """The interactions that could lead, the most surely large first.
+
+    A false discovery rate does not hold for the few that are picked for their size, so each must stand out from the
+    whole search by itself. For the same reason they are ranked by an interval that allows for the search. Those in
+    which a risk is 0 or 1 come last, as that is more often a definition than a finding.
+    """
     found = interactions[interactions["significant"] & ~interactions["by_construction"]]
-    found = found[certain_change(found) >= LEAST_CHANGE]
+    found = found[found["p"] * found["candidates"] <= alpha]
+    found = found[np.fmax(found["change_low"], 1 / found["change_high"]) >= LEAST_CHANGE]
     found = found[_on_every_scale(found)]
-    return found.iloc[np.argsort(-certain_change(found).to_numpy(), kind="stable")]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        found = found[~(np.abs(np.log(found["risk_ratio_inside"] / found["risk_ratio_outside"])) < LEAST_IN_RISK)]
+    widening = ndtri(alpha / 2 / found["candidates"]) / ndtri(0.025)
+    least = np.abs(np.log(found["change"])) - widening * np.log(found["change_high"] / found["change"])
+    risks = found.filter(regex=r"^risk_(un)?exposed_(in|out)side$")
+    return found.iloc[np.lexsort([-least, ((risks == 0) | (risks == 1)).any(axis=1)])].head(CONSIDERED)
 
 
-def headlines_among(items: Items, interactions: pd.DataFrame, most: int) -> pd.DataFrame:
-    """Up to `most` contenders, less those between attributes that restate each other, and echoes of earlier ones."""
-    found = contenders(interactions).head(CONSIDERED)
+def distinct_among(items: Items, found: pd.DataFrame, most: int) -> pd.DataFrame:
+    """The first `most` whose attributes neither restate nor bound each other, and that echo no earlier one."""
     if found.empty:
         return found
     parts = parts_of(found, EXCEPTION)
     items = items.with_named(names_in(*parts))
-    used, sets = np.unique(
-        items.attribute[np.column_stack([items.numbers(part)[:, -1] for part in parts])], return_inverse=True
-    )
-    kin, picked = kinship(items, used, used), []
-    for place, own in enumerate(sets):
+    owners = items.attribute[np.column_stack([items.numbers(part)[:, -1] for part in parts])]
+    used, sets = np.unique(owners, return_inverse=True)
+    kin, bounds = kinship(items, used, used), ruled_out(items, used, used) >= RULED_OUT
+    picked: list[int] = []
+    rules: Counter[frozenset[int]] = Counter()
+    for place, (a, b, z) in enumerate(sets.tolist()):
         if len(picked) == most:
             break
-        restating = max(kin[own[0], own[1]], kin[own[0], own[2]], kin[own[1], own[2]]) > RESTATES
-        echo = any((kin[order, sets[earlier]] > ECHOES).all() for earlier in picked for order in permutations(own))
-        if not restating and not echo:
+        if kin[a, b] > RESTATES or max(kin[a, z], kin[b, z]) > DEFINES or bounds[a, b] or bounds[a, z] or bounds[b, z]:
+            continue
+        echo = any(kin[order, sets[earlier]].prod() > ECHOES for earlier in picked for order in permutations((a, b, z)))
+        if not echo and rules[frozenset((a, b))] < MOST_ON_ONE_RULE:
             picked.append(place)
+            rules[frozenset((a, b))] += 1
     return found.iloc[picked]

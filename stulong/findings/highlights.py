@@ -10,9 +10,10 @@ from stulong.checks import check_length
 from stulong.columns import is_continuous
 from stulong.counting.encoding import encode
 from stulong.counting.items import Items, Table
+from stulong.defaults import ALPHA
 from stulong.design import Design
 from stulong.evidence.kinds import CHANGED
-from stulong.findings.headlines import RESTATES, headlines_among
+from stulong.findings.headlines import RESTATES, contenders, distinct_among
 from stulong.findings.kinship import kinship
 from stulong.measures import ratio
 from stulong.mining.named import design_of, names_in, parts_in, parts_of, require, tests_of
@@ -25,8 +26,9 @@ NEARLY_ALL = 0.9  # a support at which a condition says little
 
 def by_evidence(findings: pd.DataFrame) -> pd.DataFrame:
     """Significant findings first; among exceptions, those where the association itself changes lead."""
-    require(findings, ["significant", "p"])
-    keys = [findings["log10_p" if "log10_p" in findings else "p"]]
+    strength = "p" if "p" in findings and "log10_p" not in findings else "log10_p"
+    require(findings, ["significant", strength])
+    keys = [findings[strength]]
     if "p_odds" in findings:
         changed = findings["kind"].isin(CHANGED)
         keys += [findings["p_odds"].where(changed, 1), findings["kind"] != "reversed", ~changed]
@@ -88,7 +90,7 @@ def highlights(table: Table, findings: pd.DataFrame, most: int = 10, *, design: 
         table = table[[name for name, column in table.items() if name in kept or not is_continuous(column)]]
     items = encode(table, named=names_in(*parts), design=design)
     if (tests_of(ranked) == "interaction").all():
-        return headlines_among(items, ranked, most)
+        return distinct_among(items, contenders(ranked, ALPHA), most)
     members = [row[row > 0] for row in np.hstack([items.numbers(part) for part in parts])]
     topics = _topics(items, members)
     restating = [len(topic) < len(row) for topic, row in zip(topics, members, strict=True)]

@@ -121,7 +121,7 @@ def _column(name: str, cells: Cells, separator: str | None) -> pd.Series:
     if name in SETS:
         return pd.Series(_sets(name, cells), dtype=object)
     if not len(cells.codes):
-        return pd.Series(dtype=wanted or ("int64" if re.fullmatch(r"(n|known)(_\w+)?", name) else float))
+        return pd.Series(dtype=wanted or ("int64" if re.fullmatch(r"n(_\w+)?|known(_[abz]+)?", name) else float))
     column = pd.Series(_plain(name, cells, separator))
     if isinstance(wanted, pd.CategoricalDtype) and column.dropna().isin(wanted.categories).all():
         return column.astype(wanted)

@@ -63,7 +63,7 @@ class Sets:
         leader, seconds, thirds = self.order[first], self.order[start:end], self.order[start + 1 :]
         sizes = self.items.sizes.astype(np.int64)
         wanted = self.permitted[self.kind[leader]][self.kind[seconds]][:, self.kind[thirds]]
-        wanted &= ~np.tri(*wanted.shape, -1, bool)
+        wanted &= ~np.tri(len(seconds), len(thirds), -1, bool)
         depth = sizes[leader] * self.items.strata.size
         if depth * sizes[seconds].max() * sizes[thirds].max() > MOST_CELLS:
             wanted &= depth * np.outer(sizes[seconds], sizes[thirds]) <= MOST_CELLS

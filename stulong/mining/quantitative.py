@@ -176,4 +176,5 @@ def find_quantitative_rules(
     least = items.least(min_support)
     sets = frequent_itemsets(items, frequent_items(items, items.allowed(attributes), least), least, max_len)
     frame = _frame(items, sets, values, {"target": str(target), "delta": float(delta)}, level, len(sets))
-    return frame.sort_values("log10_p", kind="stable", ignore_index=True)
+    strength = frame["log10_p"].astype(np.float32)  # a segment and its rest tie, but for rounding
+    return frame.take(np.argsort(strength, kind="stable")).reset_index(drop=True)

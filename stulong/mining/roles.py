@@ -14,8 +14,11 @@ from stulong.preparing.identifiers import words
 
 ORDERS = np.array(list(permutations(range(3))))
 # Names and values that only settle which way round a rule reads best.
-_GIVEN = re.compile(r"\b(sex|gender|fe?male|age\w*|race\w*|ethnic\w*|birth\w*|region|year|treat\w*|trt|arm|rx|group)\b")
-_RESULT = re.compile(r"\b(died|dead|death\w*|surviv\w*|mortality|outcome|event|status|response|admit\w*)\b")
+_GIVEN = re.compile(
+    r"\b(sex|gender|fe?male|age|agegroup|race|ethnic\w*|colou?r|black|n?white|hisp\w*|birthplace|native|educ\w*|"
+    r"region|site|clinic|year|treat|treatment|trt|arm|rx|group)\b"
+)
+_RESULT = re.compile(r"\b(died|dead|death|surviv(ed|al)|mortality|outcome|event|relapse|admit(ted)?)(\d|\b)")
 _YES = re.compile(r"=(yes|y|true|1|present|positive|dead|died)$", re.I)
 
 
@@ -70,27 +73,29 @@ def hints(items: Items) -> np.ndarray:
     return np.array([bool(_RESULT.search(name)) - bool(_GIVEN.search(name)) for name in map(words, items.attributes)])
 
 
-def _lateness(items: Items) -> np.ndarray:
-    """A rank by which, of two attributes, the higher reads better as the consequent."""
-    return np.argsort(np.lexsort([np.arange(len(items.columns)), items.sizes == 2, hints(items)]))
+def _best_order(items: Items, roles: Roles, sets: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Of the permitted orders, the one whose consequent is most like a result, and then whose rule is the strongest.
+
+    Of two attributes alike, the consequent is the two-valued one, or else the later.
+    """
+    strength = _strengths(totals)[:, ORDERS[:, 2]].astype(np.float32)  # so that ties stay ties
+    consequents = sets[:, ORDERS[:, 1]]
+    keys = consequents, items.sizes[consequents] == 2, strength, hints(items)[consequents], roles.permit(sets)
+    return np.lexsort(keys, axis=1)[:, -1]
 
 
 def worded(items: Items, roles: Roles, sets: np.ndarray, levels: np.ndarray) -> Cells:
     """Findings from sets of three attributes and the level at which each is split.
 
-    Of the permitted orders, the most strongly associated pair makes the rule. Where both sides of a split have a name,
-    the subgroup is the smaller, the consequent is the event, and the antecedent is the side that goes with it where the
-    association is the stronger.
+    Where both sides of a split have a name, the subgroup is the smaller, the consequent is the event, and the
+    antecedent is the side that goes with it where the association is the stronger.
     """
     items, own, other = _sides(items, roles, items.starts[sets] + levels)
     totals = Cells(items, own[:, 1:2], own[:, 2:], own[:, :1]).totals  # its axes are in the order of the set
-    late = _lateness(items)[sets]
-    merit = _strengths(totals.sum(axis=1))[:, ORDERS[:, 2]].astype(np.float32).astype(float)  # ties stay ties
-    merit = (merit + 1) * (1 + 1e-9 * (late[:, ORDERS[:, 1]] > late[:, ORDERS[:, 0]]))
-    choice = np.where(roles.permit(sets), merit, -1).argmax(axis=1)
+    choice = _best_order(items, roles, sets, totals.sum(axis=1))
     own, other = (np.take_along_axis(side, ORDERS[choice], axis=1) for side in (own, other))
-    for place, (a, b, z) in enumerate(ORDERS):
-        totals[choice == place] = totals[choice == place].transpose(0, 1, 2 + z, 2 + a, 2 + b)
+    for place, (i, j, k) in enumerate(ORDERS):
+        totals[choice == place] = totals[choice == place].transpose(0, 1, 2 + k, 2 + i, 2 + j)
 
     by_stratum, counts = counts_of(totals), counts_of(totals.sum(axis=1))
     yes = np.zeros(len(items.names), bool)
@@ -105,4 +110,5 @@ def worded(items: Items, roles: Roles, sets: np.ndarray, levels: np.ndarray) -> 
         )
     negative = np.where(np.abs(lean) > 0, lean, excess(counts.whole)) < 0
     turned = np.column_stack([negative != turn_b, turn_b, 2 * counts.inside.n > counts.whole.n])
-    return Cells(items, *np.split(np.where(turned, other, own), 3, axis=1))
+    a, b, z = np.where(turned, other, own).T[:, :, None]
+    return Cells(items, a, b, z)

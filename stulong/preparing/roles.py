@@ -26,7 +26,7 @@ _NAMES = {
     "weight": (
         rf"(?:samp|sample|sampling|survey|svy|design|poststrat|rake|raked|hh){_WEIGHT}|[pd]weight|pwgtp?|"
         r"wt(?:int|mec|saf|dr|s[a-z])\w*(?:\dyr|prp)|wtdr(?:d1|2d)|wtfa(?:sa|sc|a|c)?|wtss(?:all|nr|ps|nrps)?|llcpwt|"
-        r"perwt(?:\d\df)?|asecwt|wtfinl|fnlwgt|finalwg?t|pspwght|anweight|wfstuwt|totwgt",
+        r"perweight|perwt(?:\d\df)?|asecwt|wtfinl|fnlwgt|finalwg?t|pspwght|anweight|wfstuwt|totwgt",
         rf"pw|(?:final|person|base|analysis){_WEIGHT}",
     ),
     "strata": (

@@ -104,11 +104,16 @@ def _finished(table: pd.DataFrame, own: Labels, settings: Settings, decisions: D
     return Reading(table, decisions.frame(), {name: text for name, text in labels.variables.items() if name in table})
 
 
-def _with_options(table: pd.DataFrame, settings: Settings, decisions: Decisions) -> pd.DataFrame:
+def _with_options(
+    table: pd.DataFrame, settings: Settings, decisions: Decisions, blank_is_missing: bool = False
+) -> pd.DataFrame:
     """A table with declared types, after `missing` and `text`."""
     settings.check_columns(table.columns)
-    for name in table.columns:
-        if codes := codes_for(settings.missing, name):
+    for name, dtype in table.dtypes.items():
+        codes = codes_for(settings.missing, name)
+        if blank_is_missing and dtype.kind == "O":
+            codes = [*codes, ""]
+        if codes:
             table[name] = without_codes(table[name], codes, decisions)
         if settings.keeps_text(name):
             table[name] = as_text(table[name])
@@ -195,7 +200,8 @@ def read_table(
 def from_frame(table: pd.DataFrame, **options: Any) -> Reading:
     """A table in memory, with its names as text, after the options `missing`, `text` and `labels`.
 
-    Its types are declared, so nothing else changes. The other options of `read_table` are refused.
+    Its types are declared, so nothing else changes, but that blank text is missing.
+    The other options of `read_table` are refused.
     """
     check_table(table)
     for name, value in options.items():
@@ -205,4 +211,4 @@ def from_frame(table: pd.DataFrame, **options: Any) -> Reading:
             raise InputError(f"{name} (--{flag}) is for reading a file, and this table is in memory. Leave it out.")
     settings, decisions = Settings(**options), Decisions()
     named = table.set_axis([str(name) for name in table.columns], axis=1)
-    return _finished(_with_options(named, settings, decisions), Labels(), settings, decisions)
+    return _finished(_with_options(named, settings, decisions, blank_is_missing=True), Labels(), settings, decisions)

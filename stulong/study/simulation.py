@@ -1,117 +1,111 @@
-"""Seeded tables whose truth is known, to measure false findings and power."""
+"""How often the searches report what is not there, and find what is, on seeded tables."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import product
 
-import numpy as np
 import pandas as pd
 
 from stulong.evidence.kinds import CHANGED
 from stulong.mining.exceptions import find_exceptions
+from stulong.mining.interactions import find_interactions
+from stulong.mining.rules import find_rules
+from stulong.study import simulated as tables
+from stulong.study.simulated import planted, simulated, surveyed
 
-Generator = Callable[[np.random.Generator, int, int], np.ndarray]  # codes, one row for each attribute
-PLANTED = {"q0", "q1", "q2"}
-USUAL_ODDS_RATIO = 6
-
-
-def _draw(rng: np.random.Generator, weights: np.ndarray, rows: int) -> np.ndarray:
-    """Rows from a joint table of weights."""
-    cells = np.searchsorted(weights.cumsum() / weights.sum(), rng.random(rows))
-    return np.array(np.unravel_index(np.minimum(cells, weights.size - 1), weights.shape))
-
-
-def independent(rng: np.random.Generator, rows: int, attributes: int) -> np.ndarray:
-    """No attribute says anything about another."""
-    return np.vstack([_draw(rng, 0.3 + rng.random(2 + k % 5), rows) for k in range(attributes)])
-
-
-def pairwise(rng: np.random.Generator, rows: int, attributes: int) -> np.ndarray:
-    """Attributes in strongly associated pairs. No probe changes both confidences of any rule."""
-    tables = (0.2 + rng.random((2 + k % 4,) * 2) + 2 * np.eye(2 + k % 4) for k in range(attributes // 2))
-    return np.vstack([_draw(rng, weights, rows) for weights in tables])
-
-
-def missing_by_design(rng: np.random.Generator, rows: int, attributes: int) -> np.ndarray:
-    """Associated pairs on three forms: one asks everything, one skips pairs, and one asks each half of a pair."""
-    codes, form = pairwise(rng, rows, attributes - 1), _draw(rng, np.array([2.0, 1, 1]), rows)[0]
-    codes[: len(codes) // 4 * 2, form == 1] = -1
-    first_half = rng.random(rows) < 0.5
-    codes[0::2, (form == 2) & first_half] = codes[1::2, (form == 2) & ~first_half] = -1
-    return np.vstack([codes, form])
+WITHOUT_EXCEPTIONS = {
+    "independent columns": tables.independent,
+    "associated pairs": tables.pairwise,
+    "missing by design": tables.missing_by_design,
+}
+WITHOUT_INTERACTIONS = {
+    "pairwise associations only": tables.no_three_way,
+    "a confounder of several levels": tables.confounded,
+    "skip patterns": tables.skip_patterns,
+    "rebinned copies": tables.rebinned_copies,
+    "rare values": tables.rare_values,
+}
+SAMPLES = {
+    "informative weights": (tables.independent, tables.informative_weights),
+    "informative weights, rare values": (tables.independent_and_rare, tables.informative_weights),
+    "30 clusters in 15 strata": (tables.independent, tables.clustered(15)),
+    "the same, rare values": (tables.independent_and_rare, tables.clustered(15)),
+    "10 clusters in 5 strata": (tables.independent, tables.clustered(5)),
+    "every person three times": (tables.independent, tables.repeated),
+}
+_PLANTED = {frozenset([f"q{attribute}={value}"]) for attribute in range(3) for value in range(2)}
 
 
-def no_three_way(rng: np.random.Generator, rows: int, attributes: int) -> np.ndarray:
-    """Triples in which every pair is associated. Probes make sides rarer, but change no odds ratio."""
-    a, b, z = np.indices((2, 2, 2)) - 0.5
-    triples = []
-    for _ in range(attributes // 3):
-        ab, az, bz, *alone = 4 * rng.random(6) - 2
-        margins = (alone[0] * a + alone[1] * b + alone[2] * z) / 2
-        triples.append(_draw(rng, np.exp(ab * a * b + az * a * z + bz * b * z + margins), rows))
-    return np.vstack(triples)
+def _means(results: list[tuple], columns: list[str], keys: int) -> pd.DataFrame:
+    return pd.DataFrame(results, columns=columns).groupby(columns[:keys], sort=False).mean().reset_index()
 
 
-def planted(odds_ratio: float) -> Generator:
-    """q0 and q1 have the usual odds ratio, except in the quarter of rows with q2 = 1. The rest are noise."""
-
-    def generate(rng: np.random.Generator, rows: int, attributes: int) -> np.ndarray:
-        layers = [np.array([[root, 1], [1, root]]) / (1 + root) for root in np.sqrt([USUAL_ODDS_RATIO, odds_ratio])]
-        return np.vstack([_draw(rng, np.stack(layers, axis=-1) * [3, 1], rows), independent(rng, rows, attributes - 3)])
-
-    return generate
-
-
-def simulated(generate: Generator, seed: int, rows: int = 1249, attributes: int = 22) -> pd.DataFrame:
-    """One table, with attributes named q0, q1 and so on."""
-    codes = generate(np.random.default_rng(seed), rows, attributes)
-    return pd.DataFrame(
-        {f"q{k}": pd.Categorical.from_codes(column, range(column.max() + 1)) for k, column in enumerate(codes)}
-    )
-
-
-def _changed(found: pd.DataFrame) -> pd.Series:
-    return found["kind"].isin(CHANGED)
+def _is_planted(found: pd.DataFrame) -> pd.Series:
+    return found[["antecedents", "consequents", "probe"]].isin(_PLANTED).all(axis=1)
 
 
 def false_findings(runs: int = 100, rows: int = 1249, attributes: int = 22) -> pd.DataFrame:
-    """For each kind of null table, what the paper's thresholds pass and how often our tests are misled.
-
-    Without a three-way interaction DU can truly be above 0, so there only a "weaker" or "reversed" label is false.
-    """
-    designs = {
-        "independent columns": independent,
-        "associated pairs": pairwise,
-        "missing by design": missing_by_design,
-        "no three-way interaction": no_three_way,
-    }
+    """For each kind of table with no exception, what the paper's thresholds pass and how often the test is misled."""
     results = []
-    for (name, generate), seed in product(designs.items(), range(runs)):
-        found = find_exceptions(simulated(generate, seed, rows, attributes))
-        false = (
-            _changed(found) if generate is no_three_way else (found["kind"] != "undetermined") | found["significant"]
-        )
-        results.append((name, len(found) / 2, len(found) > 0, false.any()))
+    for (name, generate), seed in product(WITHOUT_EXCEPTIONS.items(), range(runs)):
+        found = find_exceptions(simulated(generate, seed, rows, attributes), significant_only=True)
+        results.append((name, found.attrs["passed"], found.attrs["passed"] > 0, len(found) > 0))
     columns = ["null table", "mean passing IM and DU", "tables with any passing", "tables with a false finding"]
-    return pd.DataFrame(results, columns=columns).groupby(columns[0], sort=False).mean().reset_index()
+    return _means(results, columns, 1)
+
+
+def false_interactions(
+    runs: int = 100, sizes: Sequence[int] = (300, 1249, 10_000, 50_000), attributes: int = 12
+) -> pd.DataFrame:
+    """For each kind of table in which no rule changes, how often one is said to, by either search."""
+    results = []
+    for (name, generate), rows, seed in product(WITHOUT_INTERACTIONS.items(), sizes, range(runs)):
+        table = simulated(generate, seed, rows, attributes)
+        labelled = find_exceptions(table)["kind"].isin(CHANGED).any()
+        results.append((name, rows, len(find_interactions(table)) > 0, labelled))
+    return _means(results, ["null table", "rows", "a significant interaction", "an exception labelled as changed"], 2)
+
+
+def false_when_adjusted(
+    runs: int = 100, sizes: Sequence[int] = (300, 1249, 10_000), attributes: int = 12
+) -> pd.DataFrame:
+    """One attribute drives all the others. How often is anything found, as it stands and with that one held fixed?"""
+    results = []
+    for rows, seed in product(sizes, range(runs)):
+        table = simulated(tables.one_cause, seed, rows, attributes)
+        for name, own, fixed in (("ignored", table.drop(columns="q0"), None), ("held fixed", table, "q0")):
+            rules, interactions = find_rules(own, adjust=fixed), find_interactions(own, adjust=fixed)
+            results.append((name, rows, rules["significant"].any(), len(interactions) > 0))
+    return _means(results, ["the cause", "rows", "a rule", "an interaction"], 2)
+
+
+def false_under_designs(runs: int = 100, rows: int = 3000, attributes: int = 9) -> pd.DataFrame:
+    """Samples of a population whose attributes are independent: how often each search finds anything."""
+    results = []
+    for (name, (generate, sampler)), seed in product(SAMPLES.items(), range(runs)):
+        table, design = surveyed(generate, sampler, seed, rows, attributes)
+        found = (
+            find_rules(table, design=design)["significant"].any(),
+            len(find_exceptions(table, design=design, significant_only=True)) > 0,
+            len(find_interactions(table, design=design)) > 0,
+        )
+        results.append((name, *found, len(find_interactions(table.drop(columns=design.columns))) > 0))
+    return _means(results, ["sample", "a rule", "an exception", "an interaction", "one, ignoring the design"], 1)
 
 
 def power(
-    runs: int = 30,
-    sizes: Sequence[int] = (500, 1249, 5000),
-    odds_ratios: Sequence[float] = (2, 1, 0.33),
-    attributes: int = 22,
+    runs: int = 40,
+    cases: Sequence[tuple[float, int]] = ((1, 500), (1, 1249), (1, 3000), (2.2, 3000), (2.2, 10_000), (0.33, 500)),
+    attributes: int = 15,
 ) -> pd.DataFrame:
-    """How often a planted exception is found, and the share of findings that involve noise, and so are false."""
+    """How often an odds ratio of 5 that changes in a quarter of the rows is found. A case is its new value, and the rows."""
     results = []
-    for odds_ratio, rows, seed in product(odds_ratios, sizes, range(runs)):
-        found = find_exceptions(simulated(planted(odds_ratio), seed, rows, attributes))
-        real = {frozenset([f"{name}={value}"]) for name in PLANTED for value in (0, 1)}
-        true = found["antecedents"].isin(real) & found["consequents"].isin(real) & found["probe"].isin(real)
-        sure = found["significant"]
-        false_shares = (~true).sum() / max(len(found), 1), (sure & ~true).sum() / max(sure.sum(), 1)
+    for (inside, rows), seed in product(cases, range(runs)):
+        table = simulated(planted(inside, 5), seed, rows, attributes)
+        found, interactions = find_exceptions(table), find_interactions(table)
+        true = _is_planted(found)
+        shares = (~true).sum() / max(len(found), 1), (~_is_planted(interactions)).sum() / max(len(interactions), 1)
         results.append(
-            (odds_ratio, rows, true.any(), (true & sure).any(), (true & _changed(found)).any(), *false_shares)
+            (inside, rows, true.any(), (true & found["significant"]).any(), _is_planted(interactions).any(), *shares)
         )
-    columns = ["odds ratio inside", "rows", "found by IM and DU", "significant", "labelled weaker or reversed"]
-    columns += ["false share by IM and DU", "false share of significant"]
-    return pd.DataFrame(results, columns=columns).groupby(columns[:2], sort=False).mean().reset_index()
+    columns = ["odds ratio inside", "rows", "passes IM and DU", "a significant exception", "a significant interaction"]
+    return _means(results, [*columns, "false share by IM and DU", "false share of interactions"], 2)
