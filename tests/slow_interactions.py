@@ -49,7 +49,9 @@ def interactions(table):
     for names in combinations(table.columns, 3):
         counts = full_table(table, names)
         fit, tested = fitted(counts), []
-        for three in product(*(splits(size, table[x].cat.ordered) for size, x in zip(counts.shape, names, strict=True))):
+        for three in product(
+            *(splits(size, table[x].cat.ordered) for size, x in zip(counts.shape, names, strict=True))
+        ):
             observed, expected = (np.einsum("ai,bj,ck,ijk->abc", *three, each) for each in (counts, fit))
             if expected.min() >= 0.5:
                 log_psi = (SIGNS * np.log(expected)).sum()

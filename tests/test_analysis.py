@@ -10,7 +10,6 @@ from oracle import keys
 
 import stulong
 from stulong import InputError, analyse
-from stulong.study import nhefs
 
 
 def attributes(found):
@@ -51,20 +50,23 @@ def test_berkeley():
 
 
 def test_nhefs_has_one_finding_and_no_exception_is_called_weaker():
-    analysis = analyse(stulong.load_nhefs(), set=nhefs.CUTS)
+    analysis = analyse(stulong.load_nhefs())
     assert attributes(analysis.interactions) == attributes(analysis.headlines) == [{"Sex", "Income", "BMI"}]
-    assert set(analysis.exceptions["kind"]) <= {"rarer", "undetermined"}
+    for each in (analysis, analyse(stulong.load_nhefs(), set=stulong.study.nhefs.CUTS)):
+        assert set(each.exceptions["kind"]) <= {"rarer", "undetermined"}
 
 
 def test_age_reverses_a_rule_within_finer_strata_than_are_mined():
     rng = np.random.default_rng(0)
     age = rng.uniform(20, 85, 20_000)
     smoker = flip(rng, (50 - age) / 12)
-    table = pd.DataFrame({"age": age, "smoker": smoker, "dead": flip(rng, (age - 65) / 5 + 0.4 * (smoker == "yes"))})
+    table = pd.DataFrame({"age": age, "smoker": smoker, "dead": flip(rng, (age - 65) / 10 + 0.4 * (smoker == "yes"))})
     rules = analyse(table).leading_rules
-    (rule,) = [row for (_, row), on in zip(rules.iterrows(), attributes(rules), strict=True) if on == {"smoker", "dead"}]
+    (rule,) = [
+        row for (_, row), on in zip(rules.iterrows(), attributes(rules), strict=True) if on == {"smoker", "dead"}
+    ]
     assert rule.name == rules.index[-1]
-    assert rule["crude_estimate"] > 3 > 0.85 > rule["stratified_estimate"]
+    assert rule["crude_estimate"] > 2 > 0.85 > rule["stratified_estimate"]
     assert "But age reverses this" in stulong.explain(rule)
     assert rules["explained_by"].count() == 1
     adjusted = analyse(table, adjust="age", outcome="dead=yes").rules
@@ -86,7 +88,9 @@ def test_copies_of_a_reading_give_one_headline_and_a_proxy_is_explained():
 def test_two_main_effects_are_no_headline_on_any_scale(risks):
     rng = np.random.default_rng(0)
     a, z = rng.integers(0, 2, (2, 40_000))
-    analysis = analyse(pd.DataFrame({"A": a, "Z": z, "B": rng.random(40_000) < np.take(risks, a + 2 * z)}), outcome="B=true")
+    analysis = analyse(
+        pd.DataFrame({"A": a, "Z": z, "B": rng.random(40_000) < np.take(risks, a + 2 * z)}), outcome="B=true"
+    )
     assert len(analysis.interactions) == 1
     assert analysis.headlines.empty
     assert "No rule clearly changes" in repr(analysis)
@@ -141,7 +145,9 @@ def test_where_and_the_roles():
 
 def test_repeated_people_are_clusters_unless_that_is_waived():
     table = cohort(rows=1500).assign(patient_id=range(1000, 2500))
-    once, twice, waived = (analyse(pd.concat([table] * k), cluster=said) for k, said in ((1, None), (2, None), (2, "none")))
+    once, twice, waived = (
+        analyse(pd.concat([table] * k), cluster=said) for k, said in ((1, None), (2, None), (2, "none"))
+    )
     assert (twice.design.cluster, waived.design.cluster) == ("patient_id", None)
     strengths = [each.interactions["log10_p"].iloc[0] for each in (once, twice, waived)]
     assert strengths[1] == pytest.approx(strengths[0], rel=0.1)

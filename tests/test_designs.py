@@ -36,7 +36,9 @@ def test_estimates_errors_and_p_values_are_those_of_r(name):
     ours = [np.log(rule["odds_ratio"]), 2 * rule["p"], rule["confidence"], rule["confidence_error"], rule["df"]]
     assert ours == pytest.approx([*r.loc["rule", ["estimate", "p"]], *r.loc["confidence", ["estimate", "error", "df"]]])
     ends = np.log(stulong.add_intervals(rule.to_frame().T.infer_objects())[["lift_low", "lift_high"]].iloc[0])
-    assert ends.tolist() == pytest.approx(r.loc["lift", "estimate"] + reach * r.loc["lift", "error"] * np.array([-1, 1]))
+    assert ends.tolist() == pytest.approx(
+        r.loc["lift", "estimate"] + reach * r.loc["lift", "error"] * np.array([-1, 1])
+    )
 
     exception = stulong.score_exceptions(table, EXCEPTION, design=design).iloc[0]
     gaps = r.loc[["gap among A", "gap among B"]]

@@ -21,10 +21,10 @@ from stulong import (
     score_exceptions,
     score_rules,
 )
+from stulong.counting.cells import totals_of
 from stulong.evidence.correction import Correction
 from stulong.evidence.exact import log_fisher, log_zelen
 from stulong.measures import ExceptionCounts, RuleCounts
-from stulong.counting.cells import totals_of
 
 RULE, EXCEPTION = [("A=y", "B=y")], [("A=y", "B=y", "Z=y")]
 
@@ -58,7 +58,9 @@ def test_fisher_on_millions_of_rows():
 def test_zelen_agrees_with_whole_number_arithmetic(size):
     inside, outside = random_counts(1, size, 25), random_counts(2, size, 25)
     cells = totals_of(ExceptionCounts(RuleCounts(*np.add(inside, outside)), inside)).reshape(-1, 8)
-    for own, (n, a, b, x), (m, c, d, y) in zip(cells, *(np.transpose(part).tolist() for part in (inside, outside)), strict=True):
+    for own, (n, a, b, x), (m, c, d, y) in zip(
+        cells, *(np.transpose(part).tolist() for part in (inside, outside)), strict=True
+    ):
         weight = {
             t: comb(a, t) * comb(n - a, b - t) * comb(c, x + y - t) * comb(m - c, d - x - y + t) * 3**t
             for t in range(max(0, x + y - d), min(b, x + y) + 1)
@@ -244,12 +246,16 @@ def test_a_verdict_is_about_the_gap_that_it_stands_beside():
 
 def test_the_adjusted_p_of_du_is_the_larger_of_its_two():
     table = two_strata((60, 29, 6, 5), (1000, 868, 900, 785)).assign(S="all")
-    du, gap = (adjust(table, confirm(table, EXCEPTION, by_gap=by_gap), "S")["adjusted_p"].item() for by_gap in (False, True))
+    du, gap = (
+        adjust(table, confirm(table, EXCEPTION, by_gap=by_gap), "S")["adjusted_p"].item() for by_gap in (False, True)
+    )
     assert gap < 1e-10 < 0.3 < du
 
 
 def test_quantitative_q_covers_every_segment():
-    table = random_table(0, rows=600).assign(y=lambda t: np.random.default_rng(0).normal(size=600) + (t["a"] == "x") / 3)
+    table = random_table(0, rows=600).assign(
+        y=lambda t: np.random.default_rng(0).normal(size=600) + (t["a"] == "x") / 3
+    )
     found = find_quantitative_rules(table, "y")
     np.testing.assert_allclose(found["q"], multipletests(found["p"], method="fdr_bh")[1])
     assert 0 < found["significant"].sum() < (found["p"] <= 0.05).sum()

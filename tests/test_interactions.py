@@ -62,7 +62,11 @@ def test_the_fit_is_that_of_a_poisson_glm(seed):
     cells = table.value_counts().rename("rows").reset_index()
     cells = cells[np.all([cells[name].isin(table[name].unique()) for name in table], axis=0)].astype(int)
     with warnings.catch_warnings(action="ignore"):
-        cells["fit"] = smf.poisson("rows ~ (C(q3) + C(q4) + C(q5)) ** 2", cells).fit(disp=0, method="bfgs", gtol=1e-9, maxiter=2000).predict()
+        cells["fit"] = (
+            smf.poisson("rows ~ (C(q3) + C(q4) + C(q5)) ** 2", cells)
+            .fit(disp=0, method="bfgs", gtol=1e-9, maxiter=2000)
+            .predict()
+        )
     named = [(f"q3={row.q3}", f"q4={row.q4}", f"q5={row.q5}") for row in cells.itertuples()]
     scored = score_interactions(table, named)
     assert scored["observed"].tolist() == cells["rows"].tolist()
@@ -90,7 +94,9 @@ def test_risks_and_their_intervals_are_statsmodels():
             "risk_difference": (ab / a - (b - ab) / (n - a), *confint_proportions_2indep(ab, a, b - ab, n - a, "wald")),
         }
         for name, values in expected.items():
-            assert row[[f"{name}_{place}{end}" for end in ("", "_low", "_high")]].tolist() == pytest.approx(values), name
+            assert row[[f"{name}_{place}{end}" for end in ("", "_low", "_high")]].tolist() == pytest.approx(values), (
+                name
+            )
     error = np.sqrt(sum(1 / cell for cell in (80, 120, 100, 200, 400, 200, 200, 700)))
     expected = (80 * 200 / 120 / 100) / 7 * np.exp(1.959964 * error * np.array([0, -1, 1]))
     assert row[["change", "change_low", "change_high"]].tolist() == pytest.approx(expected)
@@ -213,7 +219,6 @@ def test_holding_a_confounder_fixed_removes_a_false_change_and_keeps_a_real_one(
     assert row["odds_ratio_inside"] == pytest.approx(StratifiedTable(cells).oddsratio_pooled)
     assert row["risk_ratio_inside"] == pytest.approx(StratifiedTable(cells).riskratio_pooled)
     assert stulong.confirm(real, row)["change"].item() == pytest.approx(row["change"])
-
 
 
 def test_null_tables_rarely_yield_a_change():

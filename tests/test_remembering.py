@@ -69,7 +69,9 @@ def results(table):
 
 def test_each_kind_is_confirmed_on_its_own_table_after_concat_and_saving(table, results, tmp_path):
     assert all(map(len, results))
-    stulong.write_results(mixed := pd.concat(results, ignore_index=True).sample(frac=1, random_state=0), tmp_path / "all.csv")
+    stulong.write_results(
+        mixed := pd.concat(results, ignore_index=True).sample(frac=1, random_state=0), tmp_path / "all.csv"
+    )
     saved = stulong.read_results(tmp_path / "all.csv")
     assert saved["candidates"].tolist() == mixed["candidates"].tolist()
     again = stulong.confirm(table, saved)

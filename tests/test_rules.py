@@ -13,7 +13,16 @@ from scipy.stats import fisher_exact, hypergeom
 from statsmodels.stats.contingency_tables import StratifiedTable
 from statsmodels.stats.multitest import multipletests
 
-from stulong import InputError, add_intervals, compare_groups, find_exceptions, find_rules, load_entry, one_hot, score_rules
+from stulong import (
+    InputError,
+    add_intervals,
+    compare_groups,
+    find_exceptions,
+    find_rules,
+    load_entry,
+    one_hot,
+    score_rules,
+)
 from stulong.counting import items
 from stulong.counting.bitsets import cross_count, pack
 from stulong.mining import frequent
@@ -261,7 +270,9 @@ def test_counts_by_subtraction_equal_direct_ones(monkeypatch):
 
 
 def test_known_rows_give_the_shares_of_those_asked_and_the_rules_that_all_rows_hide():
-    table = from_cells({"fn": 64, "fy": 36, "mn": 20, "my": 30, "f_": 300, "m_": 50}, ["Sex", "Smoked"]).replace("_", None)
+    table = from_cells({"fn": 64, "fy": 36, "mn": 20, "my": 30, "f_": 300, "m_": 50}, ["Sex", "Smoked"]).replace(
+        "_", None
+    )
     rule = (frozenset(["Sex=f"]), frozenset(["Smoked=n"]))
     assert rule not in keys(find_rules(table))
     known = find_rules(table, known_rows=True, min_confidence=0.6, min_support=0.4)
@@ -276,7 +287,10 @@ def test_holding_an_attribute_fixed_finds_the_rule_that_pooling_reverses():
     rule = (frozenset(["A=y"]), frozenset(["B=y"]))
     assert rule not in keys(find_rules(table))
     found = find_rules(table, adjust="Z")
-    row, theirs = found.iloc[keys(found).index(rule)], StratifiedTable([[[180, 20], [620, 180]], [[180, 620], [20, 180]]])
+    row, theirs = (
+        found.iloc[keys(found).index(rule)],
+        StratifiedTable([[[180, 20], [620, 180]], [[180, 620], [20, 180]]]),
+    )
     expected = [theirs.oddsratio_pooled, *theirs.oddsratio_pooled_confint()]
     assert row[["adjusted_odds_ratio", "adjusted_low", "adjusted_high"]].tolist() == pytest.approx(expected)
     assert row["p"] == pytest.approx(theirs.test_null_odds(correction=True).pvalue / 2)

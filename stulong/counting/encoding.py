@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from stulong.checks import Names, as_list
-from stulong.columns import categories, check_table, label, refuse_continuous
+from stulong.columns import categories, check_table, is_continuous, label, refuse_continuous
 from stulong.counting.bitsets import pack
 from stulong.counting.boolean import as_frame, attributes_of, is_boolean
 from stulong.counting.items import Attribute, Items, Table
@@ -60,6 +60,13 @@ def sampled(table: pd.DataFrame, design: Design | None) -> tuple[pd.DataFrame, S
     rows = design.analysed(table)
     sample = Sample.of(table, design, rows)
     return (table if rows.all() else table[rows]).drop(columns=design.columns), sample
+
+
+def without_measurements(table: pd.DataFrame, kept: Collection[str] = ()) -> pd.DataFrame:
+    """The table for named findings, to which a continuous column, such as a target, is no obstacle."""
+    check_table(table)
+    measured = [name for name, column in table.items() if str(name) not in kept and is_continuous(column)]
+    return table.drop(columns=measured) if measured else table
 
 
 def encode_sample(

@@ -11,11 +11,12 @@ from stulong.counting.tables import Tables
 
 LANES = 64
 CELLS = 100_000  # in all lanes together, unless one table has more
-# How far a margin may be from its total, in squared standard errors, and after how many sweeps.
-ROUGH = (1e-4, 1e-4, 200)
-CLOSE = (1e-17, 1e-8, 4000)
-PATIENCE = 200  # sweeps; a fit that has not settled by then has cells that creep towards 0
-UNSETTLED = 1e-4
+# A fit's distance from its end is taken as its last step times its sweeps, since some cells only creep towards 0. Both
+# are in squared standard errors. A precision is the distance that will do, and the sweeps from which it will.
+ROUGH, CLOSE = (1e-3, 2), (1e-4, 200)
+LAST_STEP = 1e-17
+MOST_SWEEPS = 20_000
+UNSETTLED = 1.0
 Shape = tuple[int, int, int]
 
 
@@ -57,7 +58,7 @@ def move(
 
 @kernel
 def fit_lanes(
-    observed: np.ndarray, shape: Shape, room: Shape, precision: tuple[float, float, int], fitted: np.ndarray
+    observed: np.ndarray, shape: Shape, room: Shape, precision: tuple[float, int], fitted: np.ndarray
 ) -> np.ndarray:
     """Fit tables of a shape that are stored in that of `room`, and say how far each is from settled.
 
@@ -66,7 +67,7 @@ def fit_lanes(
     lanes, strides = observed.shape[1], (room[1] * room[2], room[2], 1)
     targets = np.zeros((shape[0] * shape[1] + shape[1] * shape[2] + shape[2] * shape[0], lanes))
     active, error, step, factor = np.ones(lanes), np.zeros(lanes), np.zeros(lanes), np.zeros(lanes)
-    for sweep in range(precision[2]):
+    for sweep in range(MOST_SWEEPS):
         margin = 0
         for summed in (2, 0, 1):
             first, second, stride = (summed + 1) % 3, (summed + 2) % 3, strides[summed]
@@ -88,10 +89,11 @@ def fit_lanes(
                         for lane in range(lanes):
                             fitted[cell, lane] *= factor[lane]
                     margin += 1
-        tolerance, left = precision[0] if sweep < PATIENCE else precision[1], 0.0
+        left = 0.0
         for lane in range(lanes):
             if active[lane] > 0:
-                error[lane], active[lane] = step[lane], step[lane] > tolerance or sweep == 0
+                error[lane] = step[lane] * (sweep + 1) ** 2
+                active[lane] = step[lane] > LAST_STEP and (error[lane] > precision[0] or sweep + 1 < precision[1])
             step[lane], left = 0.0, left + active[lane]
         if not left:
             break

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stulong.checks import check_length
-from stulong.columns import is_continuous
-from stulong.counting.encoding import encode
+from stulong.counting.encoding import encode, without_measurements
 from stulong.counting.items import Items, Table
 from stulong.defaults import ALPHA
 from stulong.design import Design
@@ -85,9 +84,8 @@ def highlights(table: Table, findings: pd.DataFrame, most: int = 10, *, design: 
     if ranked.empty:
         return ranked
     parts, design = parts_of(ranked, parts_in(ranked)), design or design_of(ranked)
-    if isinstance(table, pd.DataFrame):  # a target, or a measurement that was held fixed
-        kept = (design or Design()).columns
-        table = table[[name for name, column in table.items() if name in kept or not is_continuous(column)]]
+    if isinstance(table, pd.DataFrame):
+        table = without_measurements(table, (design or Design()).columns)
     items = encode(table, named=names_in(*parts), design=design)
     if (tests_of(ranked) == "interaction").all():
         return distinct_among(items, contenders(ranked, ALPHA), most)

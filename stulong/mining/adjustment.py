@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from stulong.checks import Names, as_list
-from stulong.columns import is_continuous
 from stulong.counting.cells import Cells, counts_of
-from stulong.counting.encoding import encode_sample, sampled
+from stulong.counting.encoding import encode_sample, sampled, without_measurements
 from stulong.counting.sample import Strata
 from stulong.design import Design
 from stulong.errors import InputError
@@ -73,9 +72,8 @@ def adjust(table: pd.DataFrame, findings: Named, by: Names, *, design: Design | 
             continue
         analysed, sample = sampled(table, design)
         strata = Strata.of(analysed, fixed, sample.weights)
-        measured = [name for name in analysed if str(name) in fixed and is_continuous(analysed[name])]
         named = names_in(*parts_of(own, PARTS[kind.test]))
-        items = replace(encode_sample(analysed.drop(columns=measured), sample, named=named), strata=strata)
+        items = replace(encode_sample(without_measurements(analysed), sample, named=named), strata=strata)
         cells = cells_of(items.with_named(named), own, kind.test)
         parts.append(pd.concat([_adjusted(part, kind) for part in cells.in_parts()]))
     return frame.assign(**{name: column.to_numpy() for name, column in in_order(parts, places, frame).items()})

@@ -183,9 +183,8 @@ def find_interactions(
     --------
     >>> cells = {"yyo": 90, "yno": 30, "nyo": 30, "nno": 90, "yyu": 25, "ynu": 25, "nyu": 25, "nnu": 25}
     >>> table = pd.DataFrame([tuple(row) for row, rows in cells.items() for _ in range(rows)], columns=["A", "B", "Z"])
-    >>> find_interactions(table, "B=y")[["antecedents", "probe", "kind", "odds_ratio_inside", "odds_ratio_outside"]]
-            antecedents             probe    kind  odds_ratio_inside  odds_ratio_outside
-    0  frozenset({A=y})  frozenset({Z=u})  weaker                1.0                 9.0
+    >>> find_interactions(table, "B=y").loc[0, ["probe", "kind", "odds_ratio_inside", "odds_ratio_outside"]].tolist()
+    [frozenset({'Z=u'}), 'weaker', np.float64(1.0), np.float64(9.0)]
     """
     level = Correction(alpha, correction)
     items = encode(table, design=design, adjust=adjust)

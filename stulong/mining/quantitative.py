@@ -7,8 +7,7 @@ import pandas as pd
 
 from stulong import defaults
 from stulong.checks import Names, check_length, check_number, check_share
-from stulong.columns import is_continuous
-from stulong.counting.encoding import encode_sample, sampled
+from stulong.counting.encoding import encode_sample, sampled, without_measurements
 from stulong.counting.items import Items, Table
 from stulong.counting.sample import Strata
 from stulong.design import Design
@@ -44,8 +43,8 @@ def _by_target(
         raise InputError(f"The target {target!r} has an infinite value. Correct it, or set it to missing.")
     order = np.argsort(values, kind="stable")[: analysed[target].count()]
     analysed, sample = analysed.take(order), sample.take(order)
-    measured = [name for name in fixed if name in analysed and is_continuous(analysed[name])]
-    items = encode_sample(analysed.drop(columns=[target, *measured]), sample, min_support, named)
+    others = analysed.drop(columns=target)
+    items = encode_sample(without_measurements(others) if named else others, sample, min_support, named)
     items = replace(items, strata=Strata.of(analysed, list(fixed), sample.weights)).with_named(named, absent=True)
     return items if rows is None else items.among_rows(rows[(design or Design()).analysed(table)][order]), values[order]
 
@@ -108,13 +107,12 @@ def score_segments(
     segments: pd.DataFrame,
     design: Design | None,
     correction: Correction,
-    others: int,
     rows: np.ndarray | None = None,
 ) -> pd.DataFrame:
     """Quantitative rules on a table, or on some of its rows, each in the direction that it was found in."""
     items, sets, values, deltas, signs = _by_their_targets(table, segments, design, rows=rows)
     made = {"target": segments["target"].iloc[0], "delta": deltas}
-    return _frame(items, sets, values, made, correction, len(sets) + others, signs)
+    return _frame(items, sets, values, made, correction, len(sets), signs)
 
 
 def adjust_segments(table: Table, segments: pd.DataFrame, design: Design | None, fixed: list[str]) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Named findings, scored whatever the thresholds: on a table, by group, or on a second table.
 
-Each row is scored by the test, the direction, the adjustment and the design that it carries.
+Each row is scored by the test, the direction, the adjustment and the design that it carries, and corrected
+among the rows of its kind.
 """
 
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from stulong import defaults
 from stulong.checks import check_share
 from stulong.columns import categories, check_table, label
 from stulong.counting.cells import Cells
-from stulong.counting.encoding import encode
+from stulong.counting.encoding import encode, without_measurements
 from stulong.counting.items import Items, Table
 from stulong.counting.itemsets import distinct, stack
 from stulong.design import Design
@@ -83,10 +84,10 @@ def _once(cells: Cells, symmetric: bool) -> tuple[np.ndarray, np.ndarray]:
     return np.unique(place, return_index=True)[1], place
 
 
-def _score_cells(cells: Cells, kind: Kind, correction: Correction, others: int) -> pd.DataFrame:
-    """Findings of one kind, corrected for themselves and for some others."""
+def _score_cells(cells: Cells, kind: Kind, correction: Correction) -> pd.DataFrame:
+    """Findings of one kind, corrected for themselves."""
     first, place = _once(cells, symmetric=kind.test != "confidence")
-    candidates = len(first) + others
+    candidates = len(first)
     if kind.test in {"du", "confidence"}:
         sign, tested = sign_of(kind.direction or "weaker"), cells.take(first)
         log_p = association.log_p(tested, *claims_of(kind.test, sign))
@@ -116,7 +117,11 @@ def encode_named(
 ) -> Items:
     """A table encoded for findings of one kind."""
     names = names_in(*parts_of(findings, PARTS[kind.test]))
-    items = encode(table, 1, names, whole, design or design_of(findings), sorted(kind.adjusted_for))
+    design = design or design_of(findings)
+    if not isinstance(table, Items):
+        owners = {name.partition("=")[0] for name in names}
+        table = without_measurements(table, {*owners, *whole, *kind.adjusted_for, *(design or Design()).columns})
+    items = encode(table, 1, names, whole, design, sorted(kind.adjusted_for))
     return (items if kind.adjusted_for else items.unadjusted).with_named(names, absent)
 
 
@@ -131,12 +136,12 @@ def _score(
 ) -> pd.DataFrame:
     parts, places = [], []
     for kind, rows in by_kind(findings, tests, usual):
-        own, others = findings.iloc[rows], len(findings) - len(rows)
+        own = findings.iloc[rows]
         if kind.test == "mean":
-            parts.append(score_segments(table, own, design or design_of(own), correction, others))
+            parts.append(score_segments(table, own, design or design_of(own), correction))
         else:
             items = encode_named(table, own, kind, design, absent=absent)
-            parts.append(_score_cells(cells_of(items, own, kind.test), kind, correction, others))
+            parts.append(_score_cells(cells_of(items, own, kind.test), kind, correction))
         places.append(rows)
     return in_order(parts, places, findings)
 
@@ -258,13 +263,13 @@ def _in_groups(
         codes, values = categories(table[by])
         groups = [(label(values[code]), codes == code) for code in np.unique(codes[codes >= 0])]
         for name, rows in groups + [("total", np.ones(len(codes), bool))] * total:
-            yield name, score_segments(table, findings, design or design_of(findings), correction, 0, rows)
+            yield name, score_segments(table, findings, design or design_of(findings), correction, rows)
         return
     items = encode_named(table, findings, kind, design, (by,))
     for item in [*np.flatnonzero(items.allowed(by)).tolist(), *([0] if total else [])]:
         if (group := items.within(item)).n:
             name = items.names[item].removeprefix(f"{by}=") if item else "total"
-            yield name, _score_cells(cells_of(group, findings, kind.test), kind, correction, 0)
+            yield name, _score_cells(cells_of(group, findings, kind.test), kind, correction)
 
 
 def hold_out(

@@ -5,6 +5,9 @@ from .audit import misprints as misprints
 from .audit import recovered_exceptions as recovered_exceptions
 from .audit import recovered_rules as recovered_rules
 from .entry import men_of as men_of
+from .examples import load_berkeley as load_berkeley
+from .examples import load_nhanes as load_nhanes
+from .examples import load_titanic as load_titanic
 from .fingerprint import source_of as source_of
 from .follow_up import has_follow_up as has_follow_up
 from .paper import TITLES as TITLES

@@ -97,7 +97,7 @@ def power(
     cases: Sequence[tuple[float, int]] = ((1, 500), (1, 1249), (1, 3000), (2.2, 3000), (2.2, 10_000), (0.33, 500)),
     attributes: int = 15,
 ) -> pd.DataFrame:
-    """How often an odds ratio of 5 that changes in a quarter of the rows is found. A case is its new value, and the rows."""
+    """How often an odds ratio of 5 that changes in a quarter of the rows is found. A case is its value, and rows."""
     results = []
     for (inside, rows), seed in product(cases, range(runs)):
         table = simulated(planted(inside, 5), seed, rows, attributes)
