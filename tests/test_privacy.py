@@ -1,0 +1,97 @@
+"""No one can be picked out of anything that an analysis shows or saves."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+from commands import snapshot
+
+import stulong
+
+LEAST = 5
+VISITS = 6
+GROUPS = {  # the rows that each figure of a result is a share or a mean of
+    "probe": ["known_az", "known_z - known_az", "known_a - known_az", "known - known_a - known_z + known_az"],
+    "antecedents": ["known_a", "known - known_a"],
+    "segment": ["n", "n_rest"],
+    "value": ["rows"],
+}
+LOOSEST = {"keep_all": True, "keep_redundant": True, "min_support": 0.001, "min_im": 0, "min_du": 0, "alpha": 0.9}
+OPTIONS = [
+    {},
+    LOOSEST,
+    LOOSEST | {"group": "gender", "max_len": 3, "max_probe_len": 2, "columns": "town,drugs,hiv,who"},
+    LOOSEST | {"outcome": "pay", "group": "town", "adjust": "drugs"},
+    LOOSEST
+    | {"set": dict.fromkeys(["town", "gender", "who"], "keep"), "group": "gender", "binning": "width", "bins": 8},
+    LOOSEST | {"where": "drugs=yes", "outcome": "hiv=yes", "binning": "cluster"},
+]
+
+
+def people(rng, size):
+    """People with linked answers, and patterns for the texts that would give one of them away."""
+    drugs = rng.random(size) < 0.6
+    hiv = rng.random(size) < np.where(drugs, 0.7, 0.1)
+    born = pd.Timestamp("1950-01-01") + pd.to_timedelta(rng.choice(18_000, size, replace=False), "D")
+    table = pd.DataFrame(
+        {
+            "record_id": rng.choice(np.arange(7_000_000, 8_000_000), size, replace=False),
+            "who": [f"Ana{chr(97 + k % 26)} Zed{chr(97 + k // 26)}" for k in range(size)],
+            "contact": [f"zed{k}@example.org" for k in range(size)],
+            "born": ["1903-07-19", *born.strftime("%Y-%m-%d")[1:-1], "2011-11-23"],
+            "gender": ["onlyone", *rng.choice(["female", "male"], size - 1)],
+            "town": [*["Tinyville"] * 4, "Loneton", *["Smallby"] * 5, *rng.choice(["East", "West"], size - 10)],
+            "pets": ["Cat;Tarantula", *rng.choice(["Cat", "Dog", "Cat;Dog"], size - 1)],
+            "pay": [9_876_543, *(rng.normal(300, 40, size - 1) + 90 * hiv[1:]).round()],
+            "visits": ["refusedall", *rng.integers(20, 60, size - 1).astype(str)],
+            "drugs": np.where(drugs, "yes", "no"),
+            "hiv": np.where(hiv, "yes", "no"),
+        }
+    )
+    secrets = ["Zed", "example.org", "1903-07", "2011-11-23", "onlyone", "Tinyville", "Loneton", "Tarantula"]
+    return table, [*secrets, "refusedall", "9,?876,?543", r"7\d{6}\b"]
+
+
+def sampled(table, kind, rng):
+    """The table under a design, the options that it needs, and each person's rows."""
+    if kind == "weights":  # the rarest stand for the most
+        weights = np.where(np.arange(len(table)) < 5, 500, rng.uniform(1, 3, len(table)))
+        return table.assign(w=weights), {"weight": "w"}, 1
+    if kind == "counts":
+        counts = np.where(np.arange(len(table)) < 10, 1, rng.integers(1, 4, len(table)))
+        return table.assign(n=counts), {"count": "n"}, 1
+    if kind == "visits":  # no option: the person is recognised
+        return table.loc[table.index.repeat(VISITS)], {}, VISITS
+    if kind == "clusters":
+        return table.loc[table.index.repeat(VISITS)], {"cluster": "contact"}, VISITS
+    return table, {}, 1
+
+
+def smallest_groups(folder):
+    for path in folder.rglob("*.csv"):
+        frame = stulong.read_results(path)
+        if len(frame) and (marker := next((name for name in GROUPS if name in frame), None)):
+            yield from ((frame.eval(group).min(), path.name, group) for group in GROUPS[marker])
+
+
+@pytest.mark.parametrize("options", range(len(OPTIONS)))
+@pytest.mark.parametrize("kind", ["plain", "counts", "weights", "visits", "clusters"])
+def test_no_figure_describes_fewer_than_five_and_no_text_names_one(tmp_path, kind, options):
+    rng = np.random.default_rng([options, len(kind)])
+    table, secrets = people(rng, [24, 60, 250][(options + len(kind)) % 3])
+    table, design, rows_each = sampled(table, kind, rng)
+    table.to_csv(tmp_path / "people.csv", index=False)
+    analysis = stulong.analyse(tmp_path / "people.csv", **OPTIONS[options], **design)
+    analysis.save(out := tmp_path / "out")
+
+    shown = {str(name): content.decode() for name, content in snapshot(out).items() if name.suffix != ".json"}
+    shown |= {"summary.html": analysis._repr_html_(), "summary": repr(analysis)}
+    secret = re.compile(rf"(?<![\d.])(?:{'|'.join(secrets)})")
+    assert {name: found for name, text in shown.items() if (found := set(secret.findall(text)))} == {}
+
+    assert min(smallest_groups(out))[0] >= LEAST * rows_each, min(smallest_groups(out))
+    for name in ("index.html", "summary.html"):
+        for note in BeautifulSoup(shown[name], "html.parser").select("strong + small"):
+            assert int(note.text.split()[-1].replace(",", "")) >= LEAST * rows_each, note.parent.text
