@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stulong.columns import MOST_CODES, are_measurements, is_continuous, label
+from stulong.columns import MOST_CODES, are_measurements, is_continuous, label, numbers_in_text
 from stulong.errors import InputError
 from stulong.limits import LEAST_PEOPLE
 from stulong.preparing.binning import METHODS, as_numbers, bins_for
@@ -20,6 +20,7 @@ from stulong.preparing.tally import Tally
 from stulong.preparing.ticks import separator_of, split
 
 Choice = str | int | Sequence[Any]
+MOST_DECLARED = 30  # a categorical with no more values than this is never cut into intervals
 
 
 @dataclass(frozen=True)
@@ -72,9 +73,18 @@ def _as_categories(tally: Tally, settings: Settings) -> Step:
     return Categories("merged" if pooled.rest else "kept", reason, values, ordered, closed, pooled.rest)
 
 
+def _fill_a_scale(texts: pd.Index) -> bool:
+    """Whether most numbers among some texts are one step from the next, as ages are. Codes such as ICD's scatter."""
+    numbers = numbers_in_text(texts)
+    steps = np.diff(np.sort(numbers[np.isfinite(numbers)]))
+    return bool(steps.min() > 0 and np.isclose(np.median(steps), steps.min()))
+
+
 def _is_measurement(tally: Tally) -> bool:
-    if len(tally.values) <= MOST_CODES // 2:
+    if len(tally.values) <= (MOST_DECLARED if tally.declared else MOST_CODES // 2):
         return False
+    if tally.declared and tally.is_text:
+        return are_measurements(tally.values) and _fill_a_scale(tally.values)
     values = pd.Series(tally.values)
     if not tally.declared and not tally.is_text and is_continuous(values):
         return not np.isnan(as_numbers(values[:1])[0][0])  # a time of day is no number
