@@ -94,4 +94,4 @@ def test_no_figure_describes_fewer_than_five_and_no_text_names_one(tmp_path, kin
     assert min(smallest_groups(out))[0] >= LEAST * rows_each, min(smallest_groups(out))
     for name in ("index.html", "summary.html"):
         for note in BeautifulSoup(shown[name], "html.parser").select("strong + small"):
-            assert int(note.text.split()[-1].replace(",", "")) >= LEAST * rows_each, note.parent.text
+            assert int(note.text.split()[-1].strip(")").replace(",", "")) >= LEAST * rows_each, note.parent.text

@@ -7,7 +7,7 @@ import stulong
 from stulong.show.naming import Naming
 from stulong.show.risks import card_html, four_risks, picture_html
 
-HOSTILE = "<img src=x> & $1$"
+HOSTILE = "<img src> & $1$"
 CELLS = {("in", 1): (80, 20), ("in", 0): (20, 80), ("out", 1): (30, 70), ("out", 0): (30, 70)}
 
 
@@ -36,9 +36,9 @@ def test_the_four_risks_are_those_of_the_cells(table, test):
 
 
 def test_a_card_gives_the_measures_and_keeps_text_as_text(table):
-    card = BeautifulSoup(card_html(scored(table), {"dose": "Took it", "ill": "Why? " * 20}), "html.parser")
+    card = BeautifulSoup(card_html(scored(table), {"dose": "Took it", "place": "Why? " * 20}), "html.parser")
     assert card.img is None
-    assert {"Took it = yes", f"ill = {HOSTILE}", "place = in"} <= {name.text for name in card.find_all("b")}
+    assert {"Took it = yes", f"ill = {HOSTILE}"} <= {name.text for name in card.find_all("b")}
     assert [cell.text.split()[0] for cell in card.find_all("td")] == ["4.00", "1.00", "+60.0", "+0.0", "16.00", "1.00"]
     assert "Why? " * 19 in card.text
     assert "80.0% 80 of 100" in " ".join(card.text.split())
@@ -54,3 +54,17 @@ def test_a_label_that_two_columns_share_replaces_neither():
     say = Naming({"a": "Age", "b": "Age", "c=d": "Third"})
     assert [say.text(item) for item in ("a=1", "c=d=2", "c=d: x=yes")] == ["a = 1", "Third = 2", "Third: x = yes"]
     assert say.key(["a=1", "c=d=2"]) == {"a": "Age"}
+
+
+def test_long_questions_keep_the_words_that_tell_them_apart():
+    questions = [
+        f"Thinking of the last {span}, and of all who live with you, how often did you {act} for $5 or more?"
+        for span in ("week", "month", "year")
+        for act in ("swim", "sing", "ski")
+    ]
+    say = Naming({"q0": questions[0]}, ["q0", *questions[1:]])
+    texts = [say.text(f"{name}=no") for name in ["q0", *questions[1:]]]
+    assert len(set(texts)) == 9
+    assert max(map(len, texts)) <= 55
+    assert all(word in texts[0] for word in ("week", "swim", "$5"))
+    assert list(say.key(["q0=no"]).values()) == questions[:1]

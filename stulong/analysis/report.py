@@ -66,8 +66,8 @@ def _by_rule(compared: pd.DataFrame | None) -> list[list[pd.Series]]:
 
 
 def _first_screen(analysis: "Analysis") -> dict[str, Any]:
-    say, options, tested = Naming(analysis.reading.labels), analysis.options, analysis.tested
-    table = analysis.reading.table
+    table, options, tested = analysis.reading.table, analysis.options, analysis.tested
+    say = Naming(analysis.reading.labels, table.columns)
     return {
         "analysis": analysis,
         "options": options,

@@ -56,8 +56,12 @@ def share_text(value: float) -> str:
     return DASH if np.isnan(value) else f"{value:.1%}"
 
 
+def q_figure(value: float) -> str:
+    return f"{value:.2g}" if value >= 0.001 else "<\N{NO-BREAK SPACE}0.001"
+
+
 def q_text(value: float) -> str:
-    return f"q = {value:.2g}" if value >= 0.001 else "q < 0.001"
+    return "\N{NO-BREAK SPACE}".join(["q", "=", q_figure(value)] if value >= 0.001 else ["q", q_figure(value)])
 
 
 def _points(value: float) -> str:
