@@ -116,13 +116,7 @@ class Change(NamedTuple):
     odds_outside: np.ndarray
     log_p_opposite: np.ndarray  # that those two lie on opposite sides of 1
     predictable: np.ndarray
-
-    @property
-    def weakens(self) -> np.ndarray:
-        """Whether the association is the weaker inside, be it positive or negative."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            lean = np.log(self.odds_inside.clip(1e-9, 1e9)) + np.log(self.odds_outside.clip(1e-9, 1e9))
-        return (self.size < 0) == (lean >= 0)
+    weakens: np.ndarray  # whether the association is the weaker inside, be it positive or negative
 
 
 def _of_part(cells: Cells, tested: bool) -> Change:
@@ -141,7 +135,8 @@ def _of_part(cells: Cells, tested: bool) -> Change:
     opposite = np.nan_to_num(np.maximum(tables.inside.log_p(sign, 0), tables.outside.log_p(-sign, 0)))
     totals = tables.observed[:, :, 7].sum(axis=1), tables.fitted[:, :, 7].sum(axis=1)
     odds = tables.inside.odds_ratio, tables.outside.odds_ratio
-    return Change(log_p, size, error, *totals, *odds, opposite, tables.predictable)
+    weakens = (size < 0) == (tables.inside.z + tables.outside.z >= 0)  # the surer side says which way the rule goes
+    return Change(log_p, size, error, *totals, *odds, opposite, tables.predictable, weakens)
 
 
 def _wald(cells: Cells, estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:

@@ -61,6 +61,11 @@ class Pooled(NamedTuple):
         _add_all(np.array(counts.cells(), float), sums)
         return cls.of_sums(sums)
 
+    @property
+    def z(self) -> np.ndarray:
+        """The excess in standard errors; 0 where the strata hold no information."""
+        return np.nan_to_num(ratio(self.excess, np.sqrt(self.variance)))
+
     def log_p(self, sign: int | np.ndarray, continuity: float = 0.5) -> np.ndarray:
         """The Cochran–Mantel–Haenszel test that the odds ratio is below 1 (`sign` 1) or above it (−1)."""
         z = ratio(sign * self.excess + continuity, np.sqrt(self.variance))

@@ -76,4 +76,5 @@ def adjust(table: pd.DataFrame, findings: Named, by: Names, *, design: Design | 
         items = replace(encode_sample(without_measurements(analysed), sample, named=named), strata=strata)
         cells = cells_of(items.with_named(named), own, kind.test)
         parts.append(pd.concat([_adjusted(part, kind) for part in cells.in_parts()]))
-    return frame.assign(**{name: column.to_numpy() for name, column in in_order(parts, places, frame).items()})
+    added = in_order(parts, places, frame)
+    return frame.copy().assign(**{name: column.to_numpy() for name, column in added.items()})

@@ -9,7 +9,7 @@ import numpy as np
 from stulong.counting.cells import Cells, counts_of
 from stulong.counting.items import Items
 from stulong.evidence.stratified import Pooled
-from stulong.measures import excess, ratio
+from stulong.measures import ratio
 from stulong.preparing.identifiers import words
 
 ORDERS = np.array(list(permutations(range(3))))
@@ -88,7 +88,7 @@ def worded(items: Items, roles: Roles, sets: np.ndarray, levels: np.ndarray) -> 
     """Findings from sets of three attributes and the level at which each is split.
 
     Where both sides of a split have a name, the subgroup is the smaller, the consequent is the event, and the
-    antecedent is the side that goes with it where the association is the stronger.
+    antecedent is the side that goes with it where the association is the surer.
     """
     items, own, other = _sides(items, roles, items.starts[sets] + levels)
     totals = Cells(items, own[:, 1:2], own[:, 2:], own[:, :1]).totals  # its axes are in the order of the set
@@ -104,11 +104,7 @@ def worded(items: Items, roles: Roles, sets: np.ndarray, levels: np.ndarray) -> 
     two_valued = items.sizes[items.attribute[own[:, 1]]] == 2
     commoner = 2 * counts.whole.b > counts.whole.n
     turn_b = (own[:, 1] != other[:, 1]) & two_valued & ~yes[own[:, 1]] & (yes[other[:, 1]] | commoner)
-    with np.errstate(divide="ignore"):
-        lean = sum(
-            np.log(Pooled.of(part).odds_ratio.clip(1e-9, 1e9)) for part in (by_stratum.inside, by_stratum.outside)
-        )
-    negative = np.where(np.abs(lean) > 0, lean, excess(counts.whole)) < 0
+    negative = Pooled.of(by_stratum.inside).z + Pooled.of(by_stratum.outside).z < 0
     turned = np.column_stack([negative != turn_b, turn_b, 2 * counts.inside.n > counts.whole.n])
     a, b, z = np.where(turned, other, own).T[:, :, None]
     return Cells(items, a, b, z)

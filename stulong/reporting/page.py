@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from IPython.display import display
 
-from stulong.findings.explanation import explain
+from stulong.findings.explanation import explain, headline
 from stulong.findings.storing import write_results
 from stulong.mining.redundancy import one_direction
 from stulong.saving import write_whole
+from stulong.show.risks import card_html
 from stulong.show.tables import NO_MATH, heading_of, present
 
 if TYPE_CHECKING:
@@ -62,6 +63,11 @@ class Page:
         if lines := [explain(row) for _, row in findings.iterrows()]:
             items = "".join(f"<li>{html.escape(line)}</li>" for line in lines)
             _show("\n".join(lines), f'<ol class="{NO_MATH}">{items}</ol>')
+
+    def headlines(self, interactions: pd.DataFrame) -> None:
+        """Each interaction as a card: its sentence, its four risks and their picture."""
+        for _, row in interactions.iterrows():
+            _show(f"{headline(row)} {explain(row)}", card_html(row))
 
     def findings(self, found: pd.DataFrame, best: pd.DataFrame) -> None:
         """Say how many exceptions are significant and how many others passed, then explain the best."""

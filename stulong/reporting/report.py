@@ -29,6 +29,8 @@ NOTEBOOKS = (
     "09_nhefs",
     "10_follow_up",
     "11_binning",
+    "14_beyond_im_and_du",
+    "15_survey_weights",
 )
 SLOWEST = "08_chance_and_power"  # started first, so that it does not run alone at the end
 PINNED = ".stand-in-only"  # marks the repository's reports folder, which is committed

@@ -13,10 +13,9 @@ from stulong.checks import Names
 from stulong.counting.encoding import encode
 from stulong.counting.items import Table
 from stulong.errors import InputError
-from stulong.evidence.variance import wilson
 from stulong.findings.highlights import by_evidence
 from stulong.mining.exceptions import find_exceptions
-from stulong.mining.named import EXCEPTION, RULE, conditions, names_in, require
+from stulong.mining.named import EXCEPTION, RULE, as_frame, conditions, design_of, names_in, require
 from stulong.mining.redundancy import one_direction
 from stulong.mining.scoring import score_exceptions
 from stulong.show.drawing import (
@@ -33,6 +32,7 @@ from stulong.show.drawing import (
     rule_labels,
 )
 from stulong.show.labels import condition_labels, most_lines
+from stulong.show.risks import four_risks
 
 Row: TypeAlias = pd.Series | pd.DataFrame
 MOST_NAMED = 6
@@ -52,32 +52,43 @@ def _two_bars(ax: Axes, values: Sequence[float], labels: Sequence[str]) -> None:
 
 
 def observed_expected(exception: Row, ax: Axes | None = None) -> Axes:
-    """The rows that meet both the rule and the probe, against the number that their supports lead one to expect."""
+    """The rows that meet both the rule and the probe, against the number expected.
+
+    For an exception, that follows from their supports; for an interaction, from the three pairwise associations.
+    """
     row = _first(exception)
     a, b, z = condition_labels(row[list(EXCEPTION)], 50)
     title = f"{a}\n⇒ {b}\nwhere {z}"
     ax = axes(ax, 6.5, 2 + LINE * most_lines([title]))
-    values = [row["n_abz"], row["expected_support"] * row["n"]]
-    _two_bars(ax, values, [f"Observed: {values[0]:,}", f"Expected: {values[1]:,.1f}"])
+    if "expected" in row and pd.notna(row["expected"]):
+        values = [row["observed"], row["expected"]]
+    else:
+        values = [row["support"] * row["n"], row["expected_support"] * row["n"]]
+    _two_bars(ax, values, [f"Observed: {values[0]:,.1f}".removesuffix(".0"), f"Expected: {values[1]:,.1f}"])
     ax.set_title(title, fontsize=9.5, loc="left")
     ax.set_xlabel(f"Rows (IM {row['im']:.2f}, DU {row['du']:.2f})")
     return lettered(ax)
 
 
 def inside_outside(exception: Row, ax: Axes | None = None) -> Axes:
-    """The rule's confidence inside the probe and outside it, with 95% intervals."""
+    """The share with the consequent in and outside the probe, with and without the antecedent, with intervals."""
     row = _first(exception)
     a, b, z = condition_labels(row[list(EXCEPTION)], 34, 3)
-    ax = axes(ax, 7.5, 1.8 + LINE * (most_lines([a]) + most_lines([b]) + 2 * most_lines([z])))
-    hits = np.array([row["known_abz"], row["known_ab"] - row["known_abz"]])
-    trials = np.array([row["known_az"], row["known_a"] - row["known_az"]])
-    names = z, "everyone else"
-    labels = [f"{name}\n({part:,} of {whole:,})" for name, part, whole in zip(names, hits, trials, strict=True)]
-    _two_bars(ax, [row["confidence_inside"], row["confidence_outside"]], labels)
-    ax.hlines([0, 1], *wilson(hits / np.maximum(trials, 1), trials, 1.96), color="black", linewidth=1.5)
-    ax.set_title(f"Among rows with {a}", fontsize=9.5, loc="left")
-    ax.set_xlabel(f"Share with {b}")
-    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax = axes(ax, 7.5, 2.2 + LINE * (most_lines([a]) + most_lines([b]) + 2 * most_lines([z])))
+    risks = four_risks(row)
+    for side, (colour, label) in enumerate(((RED, f"with {a}"), ("0.8", "without"))):
+        own, places = [pair[side] for pair in risks.values()], np.array([0, 1]) + 0.36 * side - 0.18
+        ax.barh(places, [risk.share for risk in own], 0.32, color=colour, edgecolor="0.3", label=label)
+        ax.hlines(places, [risk.low for risk in own], [risk.high for risk in own], color="black", linewidth=1.5)
+        for place, risk in zip(places, own, strict=True):
+            if risk.rows:
+                text = f"{risk.share:.0%} of {risk.rows:,}"
+                ax.annotate(text, (risk.high, place), (5, 0), textcoords="offset points", va="center", fontsize=8.5)
+    ax.set_yticks([0, 1], [z, "everyone else"], fontsize=9)
+    ax.set(xlim=(0, ax.get_xlim()[1] * 1.2), ylim=(1.5, -0.5), xlabel=f"Share with {b}")
+    ax.set_xticks([tick for tick in ax.get_xticks() if tick <= min(1, ax.get_xlim()[1])])
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=9)
     return lettered(ax)
 
 
@@ -107,6 +118,8 @@ def rule_across_probes(
     marked and named; without `found`, the rule alone is searched.
     """
     a, b = map(conditions, _first(rule)[list(RULE)] if isinstance(rule, Row) else rule)
+    if any(isinstance(given, Row) and design_of(as_frame(given)) for given in (rule, found)):
+        raise InputError("The funnel's range of chance needs independent rows. Under a design, draw inside_outside.")
     options: dict[str, Any] = {"min_support": min_support, "probe_attributes": probe_attributes}
     every = find_exceptions(table, [(a, b)], -np.inf, -np.inf, **options).query("known_az > 0")
     if every.empty:
@@ -164,7 +177,7 @@ def exception_heat_map(table: Table, found: pd.DataFrame, most: int = 12, ax: Ax
     ax = axes(ax, 5 + width, 2.7 + max(height, 1.5))
     if rules.empty:
         return nothing(ax)
-    items = encode(table, named=names_in(rules["antecedents"], rules["consequents"], probes))
+    items = encode(table, named=names_in(rules["antecedents"], rules["consequents"], probes), design=design_of(found))
     owner = dict(zip(items.names, items.attribute, strict=True))
     cells = {
         (i, j): (a, b, z)

@@ -10,6 +10,7 @@ from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from stulong.counting.encoding import encode
 from stulong.counting.items import Table
+from stulong.design import Design
 from stulong.errors import InputError, check_choice
 from stulong.findings.intervals import add_intervals
 from stulong.measures import RuleCounts, lift
@@ -88,11 +89,11 @@ def rule_scatter(rules: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 @any_script()  # seaborn lays the labels out before they have their font
-def lift_matrix(table: Table, rows: str, columns: str, ax: Axes | None = None) -> Axes:
+def lift_matrix(table: Table, rows: str, columns: str, ax: Axes | None = None, *, design: Design | None = None) -> Axes:
     """The lift of each value of one attribute with each of another. Of many values, the 25 commonest are drawn."""
     import seaborn
 
-    items, sides = encode(table, whole=[rows, columns]), []
+    items, sides = encode(table, whole=[rows, columns], design=design), []
     for name in (rows, columns):
         members = np.flatnonzero(items.allowed(name))[:, None]
         counts = items.count(members)
@@ -104,7 +105,7 @@ def lift_matrix(table: Table, rows: str, columns: str, ax: Axes | None = None) -
     ax = axes(ax, 4 + (0.6 if upright else 1) * max(len(b), 4), (3 if upright else 1.5) + 0.42 * max(len(a), 4))
     if not len(a) or not len(b):
         return nothing(ax)
-    lifts = lift(RuleCounts(np.array(items.n), a[:, None], b, items.cross(left, right).astype(np.int64)))
+    lifts = lift(RuleCounts(np.array(items.n), a[:, None], b, items.cross(left, right)))
     bar = {"label": "Lift", "ticks": [-2, -1, 0, 1, 2], "format": lambda power, _: f"{2.0**power:g}"}
     shades = np.log2(np.clip(lifts, 0.25, 4))
     seaborn.heatmap(

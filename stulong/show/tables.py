@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.api import types
 
 from stulong.findings.explanation import spaced
-from stulong.mining.named import require
+from stulong.mining.named import conditions, require
 
 NO_MATH = "tex2jax_ignore mathjax_ignore"  # or Jupyter would typeset $5-$10
 DASH = "–"
@@ -37,6 +37,13 @@ HEADINGS: dict[str, tuple[str, int | None]] = {
     "confidence_outside": ("Conf outside", 4),
     "odds_ratio_inside": ("OR inside", 2),
     "odds_ratio_outside": ("OR outside", 2),
+    "change": ("Change", 2),
+    "change_low": ("Change from", 2),
+    "change_high": ("Change to", 2),
+    "adjusted_change": ("Adjusted change", 2),
+    "odds_ratio": ("OR", 2),
+    "explained_by": ("Explained by", None),
+    "stratified_estimate": ("Within its levels", 2),
     "crude_odds_ratio": ("Crude OR", 2),
     "adjusted_odds_ratio": ("Adjusted OR", 2),
     "adjusted_low": ("95% from", 2),
@@ -53,6 +60,7 @@ HEADINGS: dict[str, tuple[str, int | None]] = {
 P_VALUES = {"p", "q", "p_odds", "q_odds", "adjusted_p", "adjusted_p_odds"}
 PAPER_RULE = ("antecedent support", "consequent support", "support", "confidence", "lift", "leverage")
 USUAL = {  # by the column that marks a kind of result
+    "change": ("odds_ratio_inside", "odds_ratio_outside", "change", "change_low", "change_high", "q", "kind"),
     "probe": ("im", "du", "confidence_inside", "confidence_outside", "q", "kind"),
     "leverage": (*PAPER_RULE, "q"),
     "mean_rest": ("n", "mean", "mean_rest", "median", "median_rest", "std", "z", "q"),
@@ -74,7 +82,11 @@ def notation(findings: pd.DataFrame, write: Callable[[Any], str] = bracketed) ->
     if "probe" not in findings:
         return [f"{a} ⇒ {b}" for a, b in pairs]
     arrows = ["⇒" if way == "stronger" else "⇏" for way in findings.get("direction", [""] * len(findings))]
-    return [f"{a} ∧ {write(z)} {arrow} {b}" for (a, b), z, arrow in zip(pairs, findings["probe"], arrows, strict=True)]
+    probes = map(conditions, findings["probe"])  # a rule among exceptions has none
+    return [
+        f"{a} ∧ {write(z)} {arrow} {b}" if z else f"{a} ⇒ {b}"
+        for (a, b), z, arrow in zip(pairs, probes, arrows, strict=True)
+    ]
 
 
 def heading_of(column: str) -> str:
@@ -190,7 +202,7 @@ def present(
     text, numbers = {}, {}
     for name in dict.fromkeys([*lead, *columns] if marker or "antecedents" in rows else columns):
         if name == "antecedents":
-            text["Exception" if "probe" in rows else "Rule"] = notation(rows)
+            text[{"change": "Interaction", "probe": "Exception"}.get(marker or "", "Rule")] = notation(rows)
             continue
         heading = heading_of(name)
         text[heading] = [_text(value, name) for value in rows[name].tolist()]
