@@ -57,7 +57,12 @@ def calls(rows: int, folder: Path) -> Iterator[tuple[str, Callable[[], Call | No
     raw = tables.survey(rows)
     table = stulong.prepare(raw)
     rules, found = stulong.find_rules(table), stulong.find_exceptions(table)
-    explorer = cache(lambda: stulong.explore(table, by="q0"))
+
+    @cache
+    def explorer(view: str) -> Any:
+        opened = stulong.explore(raw, by="q0")
+        opened.controls["view"].value = view
+        return opened
 
     def saved(ending: str) -> str:
         if not (path := folder / f"{rows}.{ending}").exists():
@@ -88,13 +93,16 @@ def calls(rows: int, folder: Path) -> Iterator[tuple[str, Callable[[], Call | No
         "Figure: heat map": lambda: drawn("exception_heat_map", table, found),
         "Figure: IM against DU": lambda: drawn("im_against_du", found),
         "Figure: graph": lambda: drawn("rule_graph", rules),
-        "Explorer: opening": lambda: stulong.explore(table, by="q0"),
+        "Explorer: opening": lambda: stulong.explore(raw, by="q0"),
     }
     for name, call in direct.items():
         yield name, partial(lambda call: call, call)
     yield "`prune`, rules of 3 conditions", lambda: partial(stulong.prune, stulong.find_rules(table, max_len=3))
-    yield "Explorer: moving IM", lambda: moved(explorer().controls["min_im"], 0.35, 0.3)
-    yield "Explorer: selecting a rule", lambda: partial(lambda turn: explorer().select(next(turn)), count())
+    yield "Explorer: moving IM", lambda: moved(explorer("exceptions").controls["min_im"], 0.35, 0.3)
+    yield (
+        "Explorer: selecting a rule",
+        lambda: partial(lambda own, turn: own.select(next(turn)), explorer("rules"), count()),
+    )
     yield "`stulong mine`, csv", lambda: partial(python, "-m", "stulong", "mine", saved("csv"), "--out", folder / "out")
 
 

@@ -1,32 +1,31 @@
-"""The explorer: browse rules, and see where each one breaks down."""
+"""The explorer: browse what an analysis found, and see where each rule changes."""
 
-import html
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ParamSpec, Protocol, TypeAlias
 
 import ipywidgets as widgets
 import pandas as pd
-from matplotlib.figure import Figure
+from IPython.display import display
 
-from stulong.columns import label
+from stulong.analysis.pipeline import Analysis, started
+from stulong.checks import as_list
 from stulong.errors import InputError, check_choice
-from stulong.explorer.grid import MOST_ROWS, Grid
-from stulong.explorer.session import LOWEST_SUPPORT, Search, Session
-from stulong.findings.explanation import explain, in_words
-from stulong.findings.highlights import by_evidence
-from stulong.mining.named import RULE
-from stulong.mining.scoring import compare_groups
-from stulong.show.drawing import png
-from stulong.show.exception_figures import rule_across_probes
-from stulong.show.tables import NO_MATH, PAPER_RULE, notation, present
+from stulong.explorer import panels
+from stulong.explorer.controls import Controls
+from stulong.explorer.grid import PAGE, Grid, identified, identity
+from stulong.explorer.listing import Listing, Order, is_wide
+from stulong.explorer.names import BriefNaming
+from stulong.explorer.selection import Selection
+from stulong.options import Options, showing_options
+from stulong.show.tables import NO_MATH
+from stulong.study.fingerprint import Source, is_stand_in
 
-SLIDERS = {  # label, start, lowest, highest and step
-    "min_support": ("Support", 0.01, LOWEST_SUPPORT, 0.25, 0.001),
-    "min_confidence": ("Confidence", 0.0, 0, 1, 0.01),
-    "min_lift": ("Lift", 1.0, 1, 5, 0.05),
-    "min_im": ("IM", 0.30, 0, 1, 0.01),
-    "min_du": ("DU", 0.05, 0, 1, 0.01),
-}
-SIDES = {"antecedent_attributes": "If", "consequent_attributes": "Then", "probe_attributes": "Subgroups by"}
+Explorable: TypeAlias = pd.DataFrame | str | Path | Analysis
+P = ParamSpec("P")
+STALE = "stulong-stale"
 
 
 def _text(role: str) -> widgets.HTML:
@@ -36,189 +35,240 @@ def _text(role: str) -> widgets.HTML:
     return box
 
 
-class Explorer(widgets.VBox):
-    """`rules` and `exceptions` are the current search, and `code` reproduces them.
+def _sources(analysis: Analysis, note: str | None) -> list[str]:
+    table = analysis.reading.table
+    said = Source("the stand-in", "", len(table)).notice if is_stand_in(table) else table.attrs.get("source")
+    return [str(text) for text in (analysis.name and f"Source: {analysis.name}.", said, note) if text]
 
-    `rule` is the selected rule, `rule_exceptions` its exceptions and `rule_by_group` its measures in each group.
-    `controls` holds each widget under its argument's name.
+
+def _grouping(analysis: Analysis, by: str | None) -> str | None:
+    if by is not None:
+        return str(by)
+    return analysis.options.group or ("Group" if "Group" in analysis.table else None)
+
+
+def _check_names(analysis: Analysis, by: str | None) -> None:
+    """A misspelt argument is an error. What a search refuses is said on the screen, where it can be mended."""
+    asked, options = analysis.question, analysis.options
+    asked.outcome(options.outcome)
+    asked.attributes([*as_list(options.exposures), *as_list(options.subgroups)])
+    if by is not None:
+        check_choice("grouping column", by, asked.plain.attributes)
+
+
+class Explorer(widgets.VBox):
+    """What `stulong.explore` opens.
+
+    Attributes
+    ----------
+    headlines, interactions, rules, exceptions
+        What each of the four views lists, after the search box and in the screen's order.
+    code
+        Python that gives the same four frames from `table`.
+    rule, rule_interactions, rule_exceptions, rule_by_group
+        The selected finding's rule, where it changes, where it passes IM and DU, and its measures in each group.
+    analysis
+        The `Analysis` behind the screen.
+    controls
+        Each widget, under the name of its option.
     """
 
-    def __init__(self, table: pd.DataFrame, by: str | None = None, note: str | None = None) -> None:
-        self.session = session = Session(table)
-        if by is not None:
-            check_choice("grouping column", by, session.groups)
-        self.controls = self._controls(by or ("Group" if "Group" in session.groups else None))
-        self.summary, self.title, self.sentence = map(_text, ["summary", "title", "sentence"])
-        self.groups, self.call, banner = map(_text, ["groups", "call", "note"])
-        notes = [table.attrs.get("source") or note, "Columns were binned with stulong.prepare." * session.prepared]
-        banner.value = f"<b>{html.escape(' '.join(filter(None, notes)))}</b>"
-        self.rule_grid = Grid(["Rule", "support", "confidence", "lift", "q", "Exceptions", "Significant"], self.select)
-        columns = ["Subgroup", "confidence_inside", "confidence_outside", "im", "du", "q", "kind"]
-        self.exception_grid = Grid(columns, self._explain)
-        self.picture = widgets.Image(format="png", layout={"max_width": "900px", "width": "100%"})
-        self.rule = self.rules = self.exceptions = self.rule_exceptions = self.rule_by_group = pd.DataFrame()
-        self._drawn: object = None
-        self._busy = False
+    def __init__(self, analysis: Analysis, by: str | None, note: str | None, path: str | None = None) -> None:
+        _check_names(analysis, by := _grouping(analysis, by))
+        self.controls = controls = Controls(analysis, by)
+        self._say, self._sources, self._path = BriefNaming(analysis.reading), _sources(analysis, note), path
+        self._listing = self._asked(Listing(analysis, analysis, analysis))
+        self._listed = pd.DataFrame()
+        self._selection: Selection | None = None
+        self._is_busy = self._has_searched = False
 
-        c = self.controls
-        choices = widgets.VBox([c["by"], c["group"], c["search"], c["both_directions"]])
-        sides = [widgets.VBox([widgets.Label(text), c[name]]) for name, text in SIDES.items()]
-        top = widgets.HBox(
-            [choices, widgets.VBox([c[name] for name in SLIDERS]), *sides], layout={"flex_flow": "row wrap"}
-        )
-        detail = [self.title, self.sentence, self.picture, self.exception_grid, self.groups, self.call]
-        super().__init__([banner, top, self.summary, self.rule_grid, *detail])
-        self._offer_groups()
-        self._search()
-        reactions = {"search": self._list, "both_directions": self._list, "by": self._regroup}
-        for name, control in c.items():
-            control.observe(reactions.get(name, self._search), "value")
+        self.about, self.summary, self.detail, self.call = map(_text, ["about", "summary", "detail", "call"])
+        self.grid = Grid(self._receive)
+        self._again = widgets.Button(description="Search again").add_class("stulong-again")
+        self._again.on_click(self._search)
+        self._results = widgets.VBox([self.grid, self.detail, self.call]).add_class("stulong-results")
+        super().__init__([self.about, *controls.question, *controls.lists, self.summary, self._again, self._results])
+        self.add_class("stulong-explorer")
+        self._describe(self._listing)
+        self._mark("Not searched yet.", can_retry=True)
+        for control in controls.values():
+            control.observe(self._search, "value")
+        if not is_wide(analysis):
+            self._search()
 
-    def _controls(self, by: str | None) -> dict[str, Any]:
-        narrow = {"layout": {"width": "200px"}, "style": {"description_width": "62px"}}
-        groupings = [("nothing", None), *((str(name), name) for name in self.session.groups)]
-        controls = {
-            "by": widgets.Dropdown(options=groupings, description="Group by", **narrow),
-            "group": widgets.Dropdown(description="Rows", **narrow),
-            "search": widgets.Text(description="Search", placeholder="words in a rule", **narrow),
-            "both_directions": widgets.Checkbox(description="List B ⇒ A too", indent=False, layout=narrow["layout"]),
-        }
-        if by is not None:
-            controls["by"].value = by
-        for name, (text, start, low, high, step) in SLIDERS.items():
-            digits = ".3f" if step < 0.01 else ".2f"
-            controls[name] = widgets.FloatSlider(
-                start,
-                min=low,
-                max=high,
-                step=step,
-                description=text,
-                readout_format=digits,
-                continuous_update=False,
-                layout={"width": "270px"},
-            )
-        for name in SIDES:
-            controls[name] = widgets.SelectMultiple(
-                options=self.session.items.attributes,
-                rows=7,
-                layout={"width": "140px"},
-                tooltip="With none chosen, any attribute may stand here. Ctrl-click to choose several, or to clear.",
-            )
-        for name, control in controls.items():
-            control.add_class(f"stulong-{name}")
-        return controls
+    def _ipython_display_(self) -> None:
+        """On a wide table the controls appear first, so that one can interrupt and ask a narrower question."""
+        display(self._repr_mimebundle_() | {"text/plain": repr(self)}, raw=True)
+        self._search_once()
+
+    def __repr__(self) -> str:
+        if not self._has_searched:
+            return "Explorer: not searched yet"
+        return f"Explorer: {len(self._listed):,} listed under {self._listing.view}"
+
+    # What the screen lists
 
     @property
-    def search(self) -> Search:
-        """The controls' settings."""
-        values = {name: round(self.controls[name].value, 6) for name in SLIDERS}
-        values |= {name: list(self.controls[name].value) for name in SIDES if self.controls[name].value}
-        probing = ("min_im", "min_du", "probe_attributes")
-        return Search(
-            self.controls["by"].value,
-            self.controls["group"].value,
-            {name: value for name, value in values.items() if name not in probing},
-            {name: values[name] for name in ("min_support", *probing) if name in values},
-        )
+    def analysis(self) -> Analysis:
+        return self._listing.analysis
+
+    @property
+    def headlines(self) -> pd.DataFrame:
+        return self._listing.listed("headlines")
+
+    @property
+    def interactions(self) -> pd.DataFrame:
+        return self._listing.listed("interactions")
+
+    @property
+    def rules(self) -> pd.DataFrame:
+        return self._listing.listed("rules")
+
+    @property
+    def exceptions(self) -> pd.DataFrame:
+        return self._listing.listed("exceptions")
 
     @property
     def code(self) -> str:
-        """Python that gives `rules` and `exceptions` from `table`."""
-        return self.session.code(self.search)
+        return self._listing.code if self._path is None else f"table = {self._path!r}\n{self._listing.code}"
 
-    def _offer_groups(self) -> None:
-        values = self.session.groups.get(self.controls["by"].value, [])
-        self._busy = True
-        self.controls["group"].options = [("all", None), *((label(value), value) for value in values)]
-        self.controls["group"].index = 0
-        self._busy = False
+    # The selected rule
 
-    def _regroup(self, _: object) -> None:
-        self._offer_groups()
-        self._search()
+    @property
+    def rule(self) -> pd.DataFrame:
+        return self._selected("rule")
 
-    def _search(self, _: object = None) -> None:
-        if self._busy:
-            return
-        self._refusal = ""
+    @property
+    def rule_interactions(self) -> pd.DataFrame:
+        return self._selected("changes")
+
+    @property
+    def rule_exceptions(self) -> pd.DataFrame:
+        return self._selected("exceptions")
+
+    @property
+    def rule_by_group(self) -> pd.DataFrame:
+        return self._selected("by_group")
+
+    def _selected(self, part: str) -> pd.DataFrame:
+        self._search_once()
+        return pd.DataFrame() if self._selection is None else getattr(self._selection, part)
+
+    def select(self, index: int) -> None:
+        """Open the view of rules, and select the one with this index in `rules`."""
+        key = identity(self.rules.loc[index])
+        self.controls["view"].value = "rules"
+        self._receive({"select": key})
+
+    # Reacting
+
+    def _asked(self, listing: Listing) -> Listing:
+        """The state that the controls ask for."""
+        c = self.controls
+        listing = listing.asking(c.options, c.group, c["every_exception"].value)
+        return replace(listing, view=c["view"].value, words=c["search"].value.strip(), by=c["by"].value)
+
+    def _mark(self, message: str, can_retry: bool = False) -> None:
+        """Say that the results on the screen are not those that the controls ask for."""
+        is_showing = bool(self.grid.content.get("rows"))
+        self.summary.value = panels.status(f"{message} The results below are out of date." if is_showing else message)
+        self._results.add_class(STALE)
+        self._again.layout.display = None if can_retry else "none"
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        """Until the work is done, the old results are marked. If it never is, they stay so."""
+        self._is_busy = True
+        self._mark("Searching… Interrupt the kernel to stop.")
         try:
-            self.rules, self.exceptions = self.session.run(self.search)
+            yield
+        except KeyboardInterrupt:
+            self._mark("Interrupted. An outcome or a few exposures make a search much shorter.", can_retry=True)
         except InputError as error:
-            self.rules, self.exceptions = self.session.run(Search(for_rules={"min_support": 1}))
-            self._refusal = str(error)
-        self._overview = self.session.overview(self.rules, self.exceptions)
-        self.call.value = f"<p><b>To reproduce this</b></p><pre>{html.escape(self.code)}</pre>"
-        self._list()
+            self._mark(str(error))
+        except Exception as error:
+            self._mark(f"The search failed ({type(error).__name__}).", can_retry=True)
+            raise
+        else:
+            self._results.remove_class(STALE)
+        finally:
+            self._is_busy = False
 
-    def _list(self, _: object = None) -> None:
-        listed = self._overview
-        if not self.controls["both_directions"].value:
-            listed = listed[listed["leads"]]
-        for word in self.controls["search"].value.split():
-            listed = listed[listed["Rule"].str.contains(word, case=False, regex=False)]
-        passed, sure = listed[["Exceptions", "Significant"]].sum()
-        text = f"{len(listed):,} rules, with {passed:,} exceptions that pass IM and DU; {sure:,} are significant. "
-        text += "Click a rule, or a heading to sort." if len(listed) else "Lower a threshold, or clear the search."
-        if len(listed) > MOST_ROWS:
-            text += f" The first {MOST_ROWS} are listed."
-        self.summary.value = html.escape(self._refusal or text)
-        self.rule_grid.show(listed)
-        same = self.rules.index[:0]
-        if len(self.rule):
-            same = self.rules.index[self.rules[list(RULE)].isin(self.rule[list(RULE)].to_dict("list")).all(axis=1)]
-        self.select(next(iter([*same.intersection(listed.index), *self.rule_grid.visible.index[:1]]), None))
+    def _search_once(self) -> None:
+        if not self._has_searched:
+            self._search()
 
-    def select(self, index: int | None) -> None:
-        """Select the rule with this index in `rules`."""
-        self.rule = self.rules.loc[[] if index is None else [index]]
-        own = self.exceptions[list(RULE)].isin(self.rule[list(RULE)].to_dict("list")).all(axis=1)
-        self.rule_exceptions = by_evidence(self.exceptions[own])
-        self.rule_grid.mark(index)
-        self.exception_grid.show(
-            self.rule_exceptions.assign(Subgroup=list(map(in_words, self.rule_exceptions["probe"])))
-        )
-        self.exception_grid.layout.display = None if own.any() else "none"
-        self.picture.layout.display = "none" if index is None else None
-        self.title.value = "".join(f"<h3>{html.escape(text)}</h3>" for text in notation(self.rule))
-        self._explain(next(iter(self.rule_exceptions.index), None))
-        search = self.search
-        self.rule_by_group, self.groups.value = self.rule.iloc[:0], ""
-        if index is None:
+    def _search(self, _: object = None, orders: dict[str, Order] | None = None) -> None:
+        if self._is_busy:
             return
-        if search.by is not None:
-            self.rule_by_group = compare_groups(self.session.items, self.rule, str(search.by), total=True)
-            measures = self.rule_by_group[["group", "n", *PAPER_RULE]]
-            self.groups.value = present(measures, list(measures), f"This rule by {search.by}")._repr_html_()
-        self._draw(search)
+        self._has_searched = True
+        with self._working():
+            if self.controls["by"].value != self._listing.by:
+                self.controls["group"].index = 0
+            listing = self._asked(self._listing if orders is None else replace(self._listing, orders=orders))
+            listed = listing.listed(listing.view)
+            kept = identified(listed, self.grid.marked) if self.grid.marked else listed.iloc[:0]
+            self._select(listing, kept if len(kept) else listed.head(1))
+            self._listing, self._listed = listing, listed
+            self._list(PAGE)
+            self._describe(listing)
+            self.summary.value = panels.summary(listing, listed)
 
-    def _explain(self, index: int | None) -> None:
-        self.exception_grid.mark(index)
-        nothing = "No subgroup passes IM and DU for this rule." * len(self.rule)
-        self.sentence.value = html.escape(nothing if index is None else explain(self.rule_exceptions.loc[[index]]))
+    def _describe(self, listing: Listing) -> None:
+        self.controls.offer(listing.all_groups, self._say)
+        self.controls.offer_groups(listing.all_groups)
+        self.about.value = panels.about(listing, self._sources, self._say)
+        self.call.value = panels.code(self.code)
 
-    def _draw(self, search: Search) -> None:
-        probing = {
-            name: value for name, value in search.for_exceptions.items() if name in {"min_support", "probe_attributes"}
-        }
-        marks = self.rule_exceptions[["probe", "significant"]].to_numpy().tolist()
-        wanted = (self.title.value, search.by, search.value, probing, marks)
-        if wanted != self._drawn:
-            figure = Figure(figsize=(9, 3.3))
-            ax = figure.add_axes((0.1, 0.16, 0.58, 0.81))  # a fixed layout draws twice as fast
-            rule_across_probes(self.session.rows(search), self.rule, self.rule_exceptions, ax=ax, **probing)
-            self.picture.value, self._drawn = png(figure), wanted
+    def _list(self, most: int) -> None:
+        view = self._listing.view
+        self.grid.show(self._listed, view, self._listing.orders.get(view), self._say, most)
 
-    def __repr__(self) -> str:
-        sure = self.exceptions["significant"].sum()
-        return f"Explorer: {len(self.rules):,} rules, {len(self.exceptions):,} exceptions, {sure:,} significant"
+    def _select(self, listing: Listing, row: pd.DataFrame) -> None:
+        selection = Selection(listing, row) if len(row) else None
+        self.detail.value = panels.detail(selection, self._say) if selection else ""
+        self._selection, self.grid.marked = selection, identity(row.iloc[0]) if selection else ""
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        return super()._repr_mimebundle_(**options) | {"text/plain": repr(self)}
+    def _receive(self, message: dict[str, Any]) -> None:
+        """Act on a click in the list. It may have been made on an earlier list, whose row or column has gone."""
+        view, orders = self._listing.view, self._listing.orders
+        if "more" in message:
+            self._list(len(self.grid.content["rows"]) + PAGE)
+        elif (column := message.get("sort", "")) in self._listed:
+            is_again = view in orders and orders[view].column == column
+            ascending = not orders[view].ascending if is_again else column in {"q", "kind"}
+            self._search(orders={**orders, view: Order(column, ascending)})
+        elif "select" in message and len(row := identified(self._listed, message["select"])):
+            self._select(self._listing, row)
 
 
-def explore(table: pd.DataFrame, by: str | None = None, note: str | None = None) -> Explorer:
-    """Open the explorer in JupyterLab. `by` is the column to group by, and `note` a line to show at the top.
+class _Explore(Protocol[P]):
+    """`explore`, as editors and type checkers see it."""
 
-    A table with continuous columns goes through `prepare` first.
+    def __call__(
+        self, table: Explorable, by: str | None = None, note: str | None = None, *_: P.args, **options: P.kwargs
+    ) -> Explorer: ...
+
+
+def _taking(_: Callable[P, Options]) -> Callable[[Callable[..., Explorer]], _Explore[P]]:
+    return showing_options
+
+
+@_taking(Options)
+def explore(table: Explorable, by: str | None = None, note: str | None = None, **options: Any) -> Explorer:
+    """Open the explorer in JupyterLab, on the headlines. The options are those of `stulong.analyse`.
+
+    Parameters
+    ----------
+    table
+        A DataFrame, a file in any format that `read_table` takes, or the result of `analyse`.
+    by
+        The column whose groups a rule is compared across. Without it, `group`, or else a column called Group.
+    note
+        A line to show at the top, such as the source.
+    {options}
     """
-    return Explorer(table, by, note)
+    if isinstance(table, Analysis):
+        return Explorer(table.refine(**options) if options else table, by, note)
+    path = str(table) if isinstance(table, str | Path) else None
+    return Explorer(started(table, Options(**options)), by, note, path)
