@@ -93,7 +93,7 @@ def test_repeated_people_and_counts_are_stated(table):
     [
         ({"columns": "A,B"}, "A subgroup needs a third column"),
         ({"columns": "Z,pay,sex"}, "every change could be chance"),
-        ({"columns": "Z,pay,sex", "min_support": 0.9}, "No rule reached the thresholds"),
+        ({"columns": "Z,pay,sex", "min_support": 0.9}, "reached the thresholds. No link"),
     ],
 )
 def test_with_no_headline_it_says_why_and_explains_no_empty_section(table, options, reason):
