@@ -67,7 +67,9 @@ def test_an_empty_result_says_so(table, name):
 def test_the_marks_are_at_the_measures(table):
     found = stulong.score_exceptions(table, [({LONG: "y"}, "B=y", {f"Z {LONG}": "y"})])
     assert [bar.get_width() for bar in drawn("observed_expected", found).patches] == pytest.approx([200, 424])
-    assert [bar.get_width() for bar in drawn("inside_outside", found).patches] == [0.25, 0.6]
+    assert [bar.get_width() for bar in drawn("inside_outside", found).patches] == pytest.approx(
+        [0.25, 0.6, 0.5, 4 / 15]
+    )
     assert drawn("im_against_du", found).collections[1].get_offsets().tolist() == found[["im", "du"]].values.tolist()
     assert [800, 0.25] in drawn("rule_across_probes", table, found).collections[-1].get_offsets().tolist()
     assert drawn("lift_matrix", table, LONG, "B").texts[3].get_text() == f"{2120 * 10_000 / 4000**2:.2f}"

@@ -11,12 +11,12 @@ from stulong.counting.tables import Tables
 
 LANES = 64
 CELLS = 100_000  # in all lanes together, unless one table has more
-# A fit's distance from its end is taken as its last step times its sweeps, since some cells only creep towards 0. Both
-# are in squared standard errors. A precision is the distance that will do, and the sweeps from which it will.
-ROUGH, CLOSE = (1e-3, 2), (1e-4, 200)
-LAST_STEP = 1e-17
-MOST_SWEEPS = 20_000
-UNSETTLED = 1.0
+ROUND = 16  # sweeps
+MOST_SWEEPS = 4096
+UNSETTLED = 2.0  # standard errors
+# A fit ends when a sweep moves the margins by less than the first figure, in squared standard errors. Some cells only
+# creep towards 0, so from the third figure's sweep it also ends when no cell has more than the second left to go.
+ROUGH, CLOSE = (3e-5, 0.1, 32), (1e-17, 0.05, 64)
 Shape = tuple[int, int, int]
 
 
@@ -57,25 +57,27 @@ def move(
 
 
 @kernel
-def fit_lanes(
-    observed: np.ndarray, shape: Shape, room: Shape, precision: tuple[float, int], fitted: np.ndarray
-) -> np.ndarray:
-    """Fit tables of a shape that are stored in that of `room`, and say how far each is from settled.
-
-    A lane stops by itself, so a table's fit does not depend on its neighbours.
-    """
-    lanes, strides = observed.shape[1], (room[1] * room[2], room[2], 1)
-    targets = np.zeros((shape[0] * shape[1] + shape[1] * shape[2] + shape[2] * shape[0], lanes))
-    active, error, step, factor = np.ones(lanes), np.zeros(lanes), np.zeros(lanes), np.zeros(lanes)
-    for sweep in range(MOST_SWEEPS):
-        margin = 0
+def _round(
+    observed: np.ndarray,
+    targets: np.ndarray,
+    fitted: np.ndarray,
+    shape: Shape,
+    room: Shape,
+    least: float,
+    active: np.ndarray,
+) -> None:
+    """Scale to each two-way margin in turn. The first round is given `observed`, and fills the targets from it."""
+    lanes, strides = fitted.shape[1], (room[1] * room[2], room[2], 1)
+    step, factor = np.zeros(lanes), np.zeros(lanes)
+    for sweep in range(ROUND):
+        margin, is_first = 0, sweep == 0 and len(observed) > 0
         for summed in (2, 0, 1):
             first, second, stride = (summed + 1) % 3, (summed + 2) % 3, strides[summed]
             for p in range(shape[first]):
                 for q in range(shape[second]):
                     base = p * strides[first] + q * strides[second]
                     for cell in range(base, base + stride * shape[summed], stride):
-                        if sweep == 0:
+                        if is_first:
                             for lane in range(lanes):
                                 targets[margin, lane] += observed[cell, lane]
                                 fitted[cell, lane] = 1.0 if summed == 2 else fitted[cell, lane]
@@ -91,13 +93,47 @@ def fit_lanes(
                     margin += 1
         left = 0.0
         for lane in range(lanes):
-            if active[lane] > 0:
-                error[lane] = step[lane] * (sweep + 1) ** 2
-                active[lane] = step[lane] > LAST_STEP and (error[lane] > precision[0] or sweep + 1 < precision[1])
+            active[lane] = active[lane] if is_first or step[lane] > least else 0.0
             step[lane], left = 0.0, left + active[lane]
         if not left:
+            return
+
+
+@kernel
+def _only(lanes: np.ndarray, which: np.ndarray) -> np.ndarray:
+    out = np.empty((len(lanes), len(which)))
+    for cell in range(len(lanes)):
+        for place in range(len(which)):
+            out[cell, place] = lanes[cell, which[place]]
+    return out
+
+
+@kernel
+def fit_lanes(
+    observed: np.ndarray, shape: Shape, room: Shape, precision: tuple[float, float, int], fitted: np.ndarray
+) -> np.ndarray:
+    """Fit tables of a shape that are stored in that of `room`, and say how far each may be from its end.
+
+    A lane stops by itself, so a table's fit does not depend on its neighbours. The slow ones go on alone.
+    """
+    lanes = observed.shape[1]
+    targets = np.zeros((shape[0] * shape[1] + shape[1] * shape[2] + shape[2] * shape[0], lanes))
+    active, distance = np.ones(lanes), np.zeros(lanes)
+    _round(observed, targets, fitted, shape, room, precision[0], active)
+    for sweeps in range(2 * ROUND, MOST_SWEEPS + 1, ROUND):
+        which = np.flatnonzero(active)
+        if not len(which):
             break
-    return error
+        slow, going = _only(fitted, which), np.ones(len(which))
+        _round(observed[:0], _only(targets, which), slow, shape, room, precision[0], going)
+        for place, lane in enumerate(which):
+            most = 0.0
+            for cell in range(len(slow)):
+                most = max(most, (slow[cell, place] - fitted[cell, lane]) ** 2 / (slow[cell, place] + 1))
+                fitted[cell, lane] = slow[cell, place]
+            distance[lane] = np.sqrt(most) * sweeps / ROUND * going[place]
+            active[lane] = going[place] > 0 and (distance[lane] > precision[1] or sweeps < precision[2])
+    return distance
 
 
 @kernel
@@ -109,10 +145,10 @@ def fit(tables: Tables) -> np.ndarray:
         for stratum in range(tables.strata):
             observed = np.zeros((shape[0] * shape[1] * shape[2], lanes))
             move(tables.totals, tables, first, stratum, shape, observed, False)
-            fitted = np.empty(observed.shape)
-            error = fit_lanes(observed, shape, shape, CLOSE, fitted)
+            fitted = np.zeros(observed.shape)
+            distance = fit_lanes(observed, shape, shape, CLOSE, fitted)
             for lane in range(lanes):
-                if error[lane] > UNSETTLED:
+                if distance[lane] > UNSETTLED:
                     for cell in range(len(fitted)):
                         fitted[cell, lane] = np.nan
             move(out, tables, first, stratum, shape, fitted, True)

@@ -102,7 +102,8 @@ def design_of(frame: pd.DataFrame) -> Design | None:
 def parts_of(named: Named, columns: tuple[str, ...]) -> list[list[frozenset[Any]]]:
     """The antecedents, the consequents and perhaps the probes, each as a list of sets."""
     require(frame := as_frame(named, columns), columns)
-    return [list(map(conditions, frame[name].tolist())) for name in columns]
+    parts = (frame[name].tolist() for name in columns)
+    return [part if set(map(type, part)) <= {frozenset} else list(map(conditions, part)) for part in parts]
 
 
 def names_in(*parts: Iterable[Collection[Any]]) -> set[str]:
