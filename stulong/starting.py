@@ -6,6 +6,8 @@ import sys
 # Libraries that ours import where they are installed, for work that we never ask of them.
 NEEDLESS = (
     "rfc3987_syntax",  # jsonschema's check of web addresses, which builds a grammar for most of a second
+    *("isoduration", "rfc3986_validator"),  # its checks of other formats
+    "coverage",  # Numba reports to it
     "black",  # papermill formats the parameters with it
     *("azure", "boto3", "gcsfs", "github"),  # papermill's remote stores
     *("debugpy", "jedi"),  # a kernel's debugger and completion

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -17,13 +18,14 @@ if TYPE_CHECKING:
     from stulong.analysis.pipeline import Analysis
 
 STAND_IN = "the stand-in (synthetic)"
+_nhefs = cache(nhefs.load_nhefs)
 
 
 def bundled_source(table: pd.DataFrame) -> tuple[str, str] | None:
     """The name and the notice of a table that we ship. The content decides, and `load_entry` marks what it prepares."""
     if "stand-in" in str(table.attrs.get("source")) or is_stand_in(table):
         return STAND_IN, Source("the stand-in", "", len(table)).notice
-    if set(nhefs.LATER) <= set(table.columns) and table.equals(nhefs.load_nhefs()):
+    if set(nhefs.LATER) <= set(table.columns) and table.equals(_nhefs()):
         return "NHEFS", nhefs.CREDIT
     return None
 

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from IPython.display import display
 
+from stulong.analysis.provenance import STAND_IN
 from stulong.findings.explanation import explain, headline
 from stulong.findings.storing import write_results
 from stulong.mining.redundancy import one_direction
 from stulong.saving import write_whole
 from stulong.show.risks import card_html
+from stulong.show.rounding import steady
 from stulong.show.tables import NO_MATH, heading_of, present
 
 if TYPE_CHECKING:
@@ -21,18 +23,11 @@ if TYPE_CHECKING:
 
     from stulong.study.fingerprint import Source
 
-STAND_IN = "the stand-in (synthetic)"
 BOX = "border-left:4px solid #E69F00;padding:.5em .9em;background:rgba(230,159,0,.12)"
 
 
 def _show(text: str, markup: str, anchor: str | None = None) -> None:
     display({"text/plain": text, "text/html": markup}, raw=True, metadata={"table": anchor} if anchor else {})
-
-
-def _steady(frame: pd.DataFrame) -> pd.DataFrame:
-    """Eight digits of each number: the last digits of a p-value differ from one processor to another."""
-    floats = frame.select_dtypes(float).map(lambda value: float(f"{value:.8g}"))
-    return frame.assign(**floats)
 
 
 class Page:
@@ -109,7 +104,7 @@ class Page:
             shown = replace(shown, marks=marks, link=link)
         _show(repr(shown), shown._repr_html_(), name)
         if self.folder and name:
-            saved = _steady(frame).assign(data=self.data) if self.data else _steady(frame)
+            saved = steady(frame).assign(data=self.data) if self.data else steady(frame)
             write_results(saved, self.folder / "tables" / f"{name}.csv")
             write_whole(self.folder / "latex" / f"{name}.tex", shown.to_latex().encode())
 

@@ -29,8 +29,16 @@ def _parting(words: list[str], other: list[str]) -> int:
     return next((k for k, word in enumerate(words) if other[k : k + 1] != [word]), len(words) - 1)
 
 
-def _shortened(words: list[str], others: Iterable[list[str]], width: int, lines: int) -> str:
+def words_of(text: object) -> list[str]:
+    """The words of a text, each with the space after it."""
+    printable = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    return WORD.findall(" ".join(printable.split()))
+
+
+def shortened(words: list[str], others: Iterable[list[str]], width: int, lines: int) -> str:
     """As many words as fit. A value comes first, then the words around where other texts part, then the start."""
+    if len(_wrapped(whole := "".join(words), width)) <= lines:
+        return whole
     value = words.index("= ") if "= " in words else len(words) - 1
     kept = {value, min(value + 1, len(words) - 1), *(_parting(words, other) for other in others)}
     anchors = list(kept)
@@ -53,13 +61,9 @@ def fitted(texts: Iterable[object], width: int, lines: int) -> list[str]:
     >>> fitted([f"How often in the last year did you {act} with your friends?" for act in ("swim", "sing")], 30, 1)
     ['How … swim with your friends?', 'How … sing with your friends?']
     """
-    printable = ("".join(letter if letter.isprintable() else " " for letter in str(text)) for text in texts)
-    clean = [" ".join(text.split()) for text in printable]
-    words, labels = [WORD.findall(text) for text in clean], []
-    for text, own in zip(clean, words, strict=True):
-        short = text if len(_wrapped(text, width)) <= lines else _shortened(own, words, width, lines)
-        labels.append("\n".join(_wrapped(short, width)).replace("$", r"\$"))
-    return labels
+    words = [words_of(text) for text in texts]
+    wrapped = ("\n".join(_wrapped(shortened(own, words, width, lines), width)) for own in words)
+    return [label.replace("$", r"\$") for label in wrapped]
 
 
 def plain(text: object, width: int = 46, lines: int = 3) -> str:

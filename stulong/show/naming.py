@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from markupsafe import Markup
 
 from stulong.findings.explanation import spaced
-from stulong.show.labels import fitted
+from stulong.show.labels import shortened, words_of
 
 LONGEST_LABEL = 50  # letters. A longer one would drown the sentence.
 
@@ -24,10 +24,15 @@ class Naming:
         self.labels = {name: text for name, text in (labels or {}).items() if text and text != name}
         names = dict.fromkeys([*columns, *self.labels])
         uses = Counter([*names, *self.labels.values()])
-        called = {name: name for name in names} | {name: text for name, text in self.labels.items() if uses[text] == 1}
-        long = {name: text for name, text in called.items() if len(text) > LONGEST_LABEL}
-        short = (text.replace(r"\$", "$").replace("\n", " ") for text in fitted(long.values(), LONGEST_LABEL, 1))
-        self._called = called | dict(zip(long, short, strict=True))
+        self._called = {name: name for name in names} | {x: text for x, text in self.labels.items() if uses[text] == 1}
+        self._long = {name: words_of(text) for name, text in self._called.items() if len(text) > LONGEST_LABEL}
+        self._short: dict[str, str] = {}
+
+    def _name(self, column: str) -> str:
+        """Shortened on first use, since that compares it with every other long one."""
+        if column in self._long and column not in self._short:
+            self._short[column] = shortened(self._long[column], self._long.values(), LONGEST_LABEL, 1)
+        return self._short.get(column, self._called[column])
 
     def _column(self, item: str) -> str | None:
         """The column of a name, of a condition, or of one option of a multi-select column."""
@@ -39,7 +44,7 @@ class Naming:
         column = self._column(item)
         if column is None:
             return spaced(item)
-        return self._called[column] + item.removeprefix(column).replace("=", " = ", 1)
+        return self._name(column) + item.removeprefix(column).replace("=", " = ", 1)
 
     def __call__(self, conditions: Iterable[str]) -> Markup:
         parts = (Markup('<b dir="auto">{}</b>').format(self.text(item)) for item in sorted(map(str, conditions)))
@@ -48,5 +53,5 @@ class Naming:
     def key(self, conditions: Iterable[str]) -> dict[str, str]:
         """The whole label or name behind each that does not show it."""
         columns = filter(None, (self._column(item) for item in sorted(map(str, conditions))))
-        whole = {self._called[name]: self.labels.get(name, name) for name in columns}
+        whole = {self._name(name): self.labels.get(name, name) for name in columns}
         return {shown: text for shown, text in whole.items() if shown != text}
