@@ -5,7 +5,7 @@ from bs4 import BeautifulSoup
 
 import stulong
 from stulong.show.naming import Naming
-from stulong.show.risks import card_html, four_risks, picture_html
+from stulong.show.risks import card, four_risks, picture, styled
 
 HOSTILE = "<img src> & $1$"
 CELLS = {("in", 1): (80, 20), ("in", 0): (20, 80), ("out", 1): (30, 70), ("out", 0): (30, 70)}
@@ -36,18 +36,19 @@ def test_the_four_risks_are_those_of_the_cells(table, test):
 
 
 def test_a_card_gives_the_measures_and_keeps_text_as_text(table):
-    card = BeautifulSoup(card_html(scored(table), {"dose": "Took it", "place": "Why? " * 20}), "html.parser")
-    assert card.img is None
-    assert {"Took it = yes", f"ill = {HOSTILE}"} <= {name.text for name in card.find_all("b")}
-    assert [cell.text.split()[0] for cell in card.find_all("td")] == ["4.00", "1.00", "+60.0", "+0.0", "16.00", "1.00"]
-    assert "Why? " * 19 in card.text
-    assert "80.0% 80 of 100" in " ".join(card.text.split())
+    say = Naming({"dose": "Took it", "place": "Why? " * 20})
+    shown = BeautifulSoup(styled(card(scored(table), say)), "html.parser")
+    assert shown.img is None
+    assert {"Took it = yes", f"ill = {HOSTILE}"} <= {name.text for name in shown.find_all("b")}
+    assert [cell.text.split()[0] for cell in shown.find_all("td")] == ["4.00", "1.00", "+60.0", "+0.0", "16.00", "1.00"]
+    assert "Why? " * 19 in shown.text
+    assert "80.0% 80 of 100" in " ".join(shown.text.split())
 
 
 def test_a_weighted_share_has_its_people_and_no_count_that_would_contradict_it(table):
     weighted = table.assign(w=np.where(table["ill"] == "well", 4.0, 1.0))
-    picture = BeautifulSoup(picture_html(scored(weighted, design=stulong.Design(weight="w"))), "html.parser")
-    assert picture.select_one(".figures").text.split() == ["50.0%", "of", "100"]
+    shown = BeautifulSoup(picture(scored(weighted, design=stulong.Design(weight="w")), Naming()), "html.parser")
+    assert shown.select_one(".figures").text.split() == ["50.0%", "of", "100"]
 
 
 def test_a_label_that_two_columns_share_replaces_neither():
