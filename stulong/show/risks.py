@@ -1,5 +1,6 @@
 """A finding's four risks as a picture, and a headline as a card. The browser draws them, so any text wraps."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -148,3 +149,8 @@ def styled(*parts: str) -> str:
     """Pictures, cards and other HTML with their style sheet, for Jupyter. A page includes risks.css once itself."""
     style = TEMPLATES.get_template("risks.css").render()
     return f'<div class="stulong {NO_MATH}"><style>{style}</style>{"".join(parts)}</div>'
+
+
+def card_html(row: pd.Series, labels: Mapping[str, str] | None = None) -> str:
+    """`card`, ready to be shown alone."""
+    return styled(card(row, Naming(labels)))
