@@ -108,6 +108,17 @@ def test_the_screen_the_frames_and_the_code_agree(trial, options, values):
         pd.testing.assert_frame_equal(getattr(explorer, view), names[view])
 
 
+@pytest.mark.parametrize("view", VIEWS)
+def test_each_figure_stands_under_its_heading(trial, view):
+    change(explorer := stulong.explore(trial), view=view, min_im=0.1, min_du=0.01)
+    content, first = explorer.grid.content, getattr(explorer, view).iloc[0]
+    for (column, *_), cell in zip(content["columns"], content["rows"][0][2:], strict=True):
+        if column == "kind":
+            assert cell == first[column]
+        else:
+            assert float(cell.removeprefix("&lt;").replace(",", "")) == pytest.approx(first[column], abs=0.006)
+
+
 def test_a_group_has_exactly_the_rows_of_its_interval(trial):
     explorer = stulong.explore(trial, "age")
     for name, rows in explorer.analysis.table["age"].value_counts().items():
@@ -170,13 +181,14 @@ def test_more_rows_are_listed_on_request():
     assert on_screen(explorer) == identities(explorer.exceptions.head(2 * PAGE))
 
 
-def test_old_results_are_marked_during_a_search_and_after_an_interrupt(trial, monkeypatch):
+@pytest.mark.parametrize("error", [KeyboardInterrupt, SystemError])
+def test_old_results_are_marked_during_a_search_and_after_an_interrupt(trial, monkeypatch, error):
     change(explorer := stulong.explore(trial), view="rules")
     before, code, during = explorer.rules, explorer.code, []
 
     def interrupted(*_):
         during.append((is_stale(explorer), text(explorer.summary)))
-        raise KeyboardInterrupt
+        raise error from KeyboardInterrupt()
 
     monkeypatch.setattr(pipeline, "tested_rules", interrupted)
     change(explorer, min_lift=1.5)

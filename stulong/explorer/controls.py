@@ -9,9 +9,9 @@ import ipywidgets as widgets
 from stulong.analysis.pipeline import Analysis
 from stulong.checks import as_list
 from stulong.explorer.listing import VIEWS, conditions_of_groups, is_wide
-from stulong.explorer.names import BriefNaming
 from stulong.explorer.picker import Picker
 from stulong.options import Options
+from stulong.show.naming import Naming
 
 TABS = dict(zip(["Headlines", "Interactions", "Rules", "IM and DU"], VIEWS, strict=True))
 SLIDERS = {  # label, lowest, highest and step
@@ -127,7 +127,7 @@ class Controls(dict[str, Any]):
         """The conditions that choose the group's rows."""
         return self._groups.get(self["group"].value, [])
 
-    def offer(self, analysis: Analysis, say: BriefNaming) -> None:
+    def offer(self, analysis: Analysis, say: Naming) -> None:
         """Fill the pickers with what the prepared table holds."""
         asked = analysis.question
         if self._offered is asked:

@@ -75,7 +75,7 @@ class Grid(anywidget.AnyWidget):
 
     def show(self, findings: pd.DataFrame, view: str, order: Order | None, say: Naming, most: int = PAGE) -> None:
         rows, columns = findings.head(most), COLUMNS[view]
-        figures = present(rows[list(columns)], most=None).text.map(Markup.escape).to_numpy().tolist()
+        figures = present(rows[list(columns)], list(columns), most=None).text.map(Markup.escape).to_numpy().tolist()
         cells = zip(rows.iterrows(), _worded(rows, say), figures, strict=True)
         self.content = {
             "title": view[:-1].capitalize(),

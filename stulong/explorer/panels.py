@@ -23,7 +23,7 @@ _MACROS: Any = TEMPLATES.from_string(Path(__file__).with_name("panels.html").rea
 
 def _table(frame: pd.DataFrame, headings: dict[str, str], most: int | None = None) -> Markup:
     shown = frame.filter(list(headings)).rename(columns={name: text for name, text in headings.items() if text})
-    return Markup(present(shown, most=most)._repr_html_()) if len(frame) else Markup()
+    return Markup(present(shown, list(shown), most=most)._repr_html_()) if len(frame) else Markup()
 
 
 def about(listing: Listing, sources: list[str], say: Naming) -> str:
@@ -38,7 +38,7 @@ def about(listing: Listing, sources: list[str], say: Naming) -> str:
         if value is not None and name not in {"labels", *roles}
     }
     decisions = Markup(present(analysis.decisions, most=None)._repr_html_())
-    return _MACROS.about(sources, sizes, roles, design.is_survey, filters, decisions, say)
+    return risks.styled(_MACROS.about(sources, sizes, roles, design.is_survey, filters, decisions, say))
 
 
 def summary(listing: Listing, listed: pd.DataFrame) -> str:

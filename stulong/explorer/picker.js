@@ -67,7 +67,7 @@ function render({ model, el }) {
     chips.replaceChildren();
     for (const name of chosen()) {
       const [, text, full] = model.get("choices").find((choice) => choice[0] === name) ?? [name, name];
-      const chip = add(chips, "button", { textContent: `${text} ×`, title: full || name, ariaLabel: `Remove ${text}` });
+      const chip = add(chips, "button", { textContent: `${text}\u00a0×`, title: full || name, ariaLabel: `Remove ${text}` });
       chip.onclick = () => {
         input.focus();
         save(chosen().filter((other) => other !== name));

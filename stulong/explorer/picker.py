@@ -7,7 +7,7 @@ from typing import Any
 import anywidget
 import traitlets
 
-from stulong.explorer.names import BriefNaming
+from stulong.show.naming import Naming
 
 
 class Picker(anywidget.AnyWidget):
@@ -21,6 +21,6 @@ class Picker(anywidget.AnyWidget):
     choices: Any = traitlets.List().tag(sync=True)
     value: Any = traitlets.Any(None).tag(sync=True)
 
-    def offer(self, names: Iterable[str], say: BriefNaming) -> None:
+    def offer(self, names: Iterable[str], say: Naming) -> None:
         """Columns or conditions. Each is found by its name and by its label, also where those are shown shortened."""
         self.choices = [[name, say.text(name), " ".join(say.key([name]).values())] for name in names]

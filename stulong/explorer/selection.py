@@ -1,6 +1,6 @@
 """What is known about the finding that was clicked, and about its rule."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,11 @@ class Selection:
     @property
     def analysis(self) -> Analysis:
         return self.listing.analysis
+
+    def is_of(self, listing: Listing, row: pd.DataFrame) -> bool:
+        """Whether it is this row, of a listing that differs at most in its words and its order."""
+        alike = replace(listing, words=self.listing.words, orders=self.listing.orders)
+        return alike == self.listing and row.equals(self.row)
 
     @cached_property
     def finding(self) -> pd.DataFrame:

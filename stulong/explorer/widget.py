@@ -17,9 +17,9 @@ from stulong.explorer import panels
 from stulong.explorer.controls import Controls
 from stulong.explorer.grid import PAGE, Grid, identified, identity
 from stulong.explorer.listing import Listing, Order, is_wide
-from stulong.explorer.names import BriefNaming
 from stulong.explorer.selection import Selection
 from stulong.options import Options, showing_options
+from stulong.show.naming import Naming
 from stulong.show.tables import NO_MATH
 from stulong.study.fingerprint import Source, is_stand_in
 
@@ -39,6 +39,11 @@ def _sources(analysis: Analysis, note: str | None) -> list[str]:
     table = analysis.reading.table
     said = Source("the stand-in", "", len(table)).notice if is_stand_in(table) else table.attrs.get("source")
     return [str(text) for text in (analysis.name and f"Source: {analysis.name}.", said, note) if text]
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    """One that comes as a compiled kernel returns is wrapped in a SystemError."""
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _is_interrupt(error.__cause__))
 
 
 def _grouping(analysis: Analysis, by: str | None) -> str | None:
@@ -76,7 +81,8 @@ class Explorer(widgets.VBox):
     def __init__(self, analysis: Analysis, by: str | None, note: str | None, path: str | None = None) -> None:
         _check_names(analysis, by := _grouping(analysis, by))
         self.controls = controls = Controls(analysis, by)
-        self._say, self._sources, self._path = BriefNaming(analysis.reading), _sources(analysis, note), path
+        self._say = Naming(analysis.reading.labels, analysis.reading.table.columns)
+        self._sources, self._path = _sources(analysis, note), path
         self._listing = self._asked(Listing(analysis, analysis, analysis))
         self._listed = pd.DataFrame()
         self._selection: Selection | None = None
@@ -182,13 +188,13 @@ class Explorer(widgets.VBox):
         self._mark("Searching… Interrupt the kernel to stop.")
         try:
             yield
-        except KeyboardInterrupt:
-            self._mark("Interrupted. An outcome or a few exposures make a search much shorter.", can_retry=True)
         except InputError as error:
             self._mark(str(error))
-        except Exception as error:
-            self._mark(f"The search failed ({type(error).__name__}).", can_retry=True)
-            raise
+        except BaseException as error:
+            if not _is_interrupt(error):
+                self._mark(f"The search failed ({type(error).__name__}).", can_retry=True)
+                raise
+            self._mark("Interrupted. An outcome or a few exposures make a search much shorter.", can_retry=True)
         else:
             self._results.remove_class(STALE)
         finally:
@@ -208,7 +214,9 @@ class Explorer(widgets.VBox):
             listing = self._asked(self._listing if orders is None else replace(self._listing, orders=orders))
             listed = listing.listed(listing.view)
             kept = identified(listed, self.grid.marked) if self.grid.marked else listed.iloc[:0]
-            self._select(listing, kept if len(kept) else listed.head(1))
+            row = kept if len(kept) else listed.head(1)
+            if not (self._selection and self._selection.is_of(listing, row)):
+                self._select(listing, row)
             self._listing, self._listed = listing, listed
             self._list(PAGE)
             self._describe(listing)
