@@ -314,3 +314,9 @@ def test_it_takes_an_analysis_and_every_option(trial):
     for wrong in ({"min_imm": 1}, {"by": "sexx"}, {"outcome": "recoverd"}, {"exposures": "drugg"}):
         with pytest.raises(stulong.InputError, match="Did you mean"):
             stulong.explore(trial, **wrong)
+
+
+def test_one_rule_of_hundreds_of_columns_is_searched():
+    table = wide(300)
+    analysis = stulong.analyse(table, outcome=table.columns[0], exposures=table.columns[1])
+    assert analysis.interactions_of(analysis.rules).attrs["candidates"] == 298

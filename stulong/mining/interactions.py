@@ -73,7 +73,7 @@ class Sets:
         cells = sizes[sets[:, 1]] * sizes[sets[:, 2]]
         if len(sets) and cells.min() < cells.max():
             sets = sets[np.argsort((sizes[sets[:, 1]] << 8 | sizes[sets[:, 2]] - 1).astype(np.uint16), kind="stable")]
-        return np.array_split(sets, 1 + depth * cells.sum() // MOST_CELLS)
+        return [part for part in np.array_split(sets, 1 + depth * cells.sum() // MOST_CELLS) if len(part)]
 
 
 def _scan(items: Items, roles: Roles, sets: Sets, log_alpha: float) -> tuple[np.ndarray, ...]:
