@@ -177,3 +177,47 @@ def test_the_signature_and_help_show_every_option():
     assert all(f"\n{name}\n    " in analyse.__doc__ for name in names)
     with pytest.raises(InputError, match="Did you mean 'min_im'"):
         analyse(cohort(), min_imm=0.2)
+
+
+def test_a_headline_stands_out_from_the_whole_search_by_itself():
+    found = stulong.find_interactions(cohort())
+    assert len(stulong.highlights(cohort(), found)) == 1
+    assert stulong.highlights(cohort(), found.assign(p=0.001, candidates=100)).empty
+
+
+def test_merged_rare_values_do_not_lead():
+    table = cohort()
+    towns = "town " + (pd.Series(range(8000)) % 60).astype(str).str.replace(
+        r"\d", lambda digit: "abcdefghij"[int(digit[0])], regex=True
+    )
+    analysis = analyse(table.assign(Region=table["Region"].where(table["Region"] != "north", towns)))
+    assert (keys(analysis.interactions)[0][2], len(analysis.headlines)) == ({"Region=Other"}, 0)
+
+
+def test_an_attribute_that_only_blurs_a_rule_does_not_explain_it():
+    def is_explained(seed):
+        rng = np.random.default_rng(seed)
+        cause = rng.normal(size=600)
+        readings = {f"x{k}": cause + rng.normal(0, 0.5, 600) > 0 for k in range(30)}
+        exposed = cause > 0
+        table = pd.DataFrame({"A": exposed, "B": flip(rng, 0.9 * exposed - 0.5), **readings})
+        return analyse(table, outcome="B=yes", exposures="A").rules["explained_by"].notna().any()
+
+    assert sum(map(is_explained, range(20))) <= 1
+
+
+def test_a_rule_leads_as_yes_and_never_between_options_of_one_question():
+    rng = np.random.default_rng(0)
+    cat = rng.random(600) < 0.3
+    pets = np.where(
+        cat, np.where(rng.random(600) < 0.8, "Cat, Dog", "Cat"), rng.choice(["Fish", "Dog, Fish", "Bird"], 600)
+    )
+    analysis = analyse(pd.DataFrame({"Pets": pets, "Sneezes": flip(rng, 4.0 * cat - 2)}))
+    assert frozenset.union(*keys(analysis.leading_rules)[0]) == {"Pets: Cat=yes", "Sneezes=yes"}
+    assert all("Sneezes" in names for names in attributes(analysis.leading_rules))
+    with pytest.raises(InputError, match="several answers to 'Pets'"):
+        analysis.refine(group="Pets").rules_by_group  # noqa: B018
+
+
+def test_the_stand_in_says_so():
+    assert repr(analyse(stulong.load_entry())).startswith("Source: the stand-in")

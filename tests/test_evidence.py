@@ -22,6 +22,7 @@ from stulong import (
     score_rules,
 )
 from stulong.counting.cells import totals_of
+from stulong.evidence import kinds
 from stulong.evidence.correction import Correction
 from stulong.evidence.exact import log_fisher, log_zelen
 from stulong.measures import ExceptionCounts, RuleCounts
@@ -265,3 +266,12 @@ def test_quantitative_q_covers_every_segment():
         inside = (known[list(values)] == pd.Series(values)).all(axis=1)
         expected = [known["y"][rows].agg(name) for rows in (inside, ~inside) for name in ("mean", "median", "std")]
         assert [row.mean, row.median, row.std, row.mean_rest, row.median_rest, row.std_rest] == pytest.approx(expected)
+
+
+def test_opposite_odds_ratios_that_pooling_accounts_for_are_no_reversal(monkeypatch):
+    table = two_strata((2000, 800, 800, 200), (8000, 3200, 3200, 1920))
+    assert score_exceptions(table, EXCEPTION)["kind"].item() == "reversed"
+    tested = kinds.change_in
+    monkeypatch.setattr(kinds, "change_in", lambda cells: tested(cells)._replace(log_p=np.log([0.3])))
+    row = score_exceptions(table, EXCEPTION).iloc[0]
+    assert (row["kind"], row["p_reversal"]) == ("undetermined", pytest.approx(0.3))

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from stulong import InputError, find_exceptions, find_rules, read_table
+from stulong.mining import frequent
 from stulong.reading import text
 
 UNDER_A_CAP = """
@@ -45,3 +46,10 @@ def test_a_file_too_large_for_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "free_memory", lambda: 8000)
     with pytest.raises(InputError, match="fits in free memory"):
         read_table(tmp_path / "t.csv")
+
+
+def test_too_many_rules_are_refused_before_any_itemset_is_mined(monkeypatch):
+    monkeypatch.setattr(frequent, "_flags", lambda *given, made=frequent._flags: made(*given) if given[2:] else 1 / 0)
+    table = pd.DataFrame({f"q{k}": np.arange(100) % 2 for k in range(18)})
+    with pytest.raises(InputError, match="rules would need about"):
+        find_rules(table, max_len=None)

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stulong.analysis.provenance import bundled_source
 from stulong.analysis.question import Question, read
 from stulong.counting.items import Items
 from stulong.design import Design
+from stulong.errors import InputError
 from stulong.evidence.correction import Correction
 from stulong.findings.confounding import explained_by
 from stulong.findings.construction import by_arithmetic
@@ -18,15 +20,16 @@ from stulong.findings.explanation import explain, headline
 from stulong.findings.headlines import contenders, distinct_among
 from stulong.findings.highlights import by_evidence, highlights
 from stulong.findings.privacy import without_few
+from stulong.findings.sample import sample_of
 from stulong.findings.searching import matching
 from stulong.limits import LEAST_PEOPLE
 from stulong.mining.exceptions import exceptions_to, probes_of
 from stulong.mining.interactions import interactions_in, roles_of
-from stulong.mining.named import EXCEPTION, RULE, SEGMENT, names_in, numbered, parts_of, tests_of
+from stulong.mining.named import EXCEPTION, RULE, names_in, numbered, parts_of, tests_of
 from stulong.mining.pairs import Pairs
 from stulong.mining.quantitative import find_quantitative_rules
 from stulong.mining.redundancy import one_direction, prune
-from stulong.mining.roles import Roles, hints
+from stulong.mining.roles import Roles, hints, is_yes
 from stulong.mining.rules import Rules, Wanted, shape_of, tested_rules
 from stulong.mining.scoring import cells_of, compare_groups, score_rules
 from stulong.mining.search import Criterion
@@ -36,7 +39,6 @@ from stulong.reading.table import Reading
 MOST_HEADLINES, MOST_RULES = 5, 8
 MOST_CHECKED = 15  # contenders for a headline
 MIN_GAIN = 0.05  # by which a longer finding must be stronger than every shorter one
-ARITHMETIC_ROWS = 3000
 _OF_EXCEPTIONS = {"min_im", "min_du", "max_probe_len"}
 _OF_THRESHOLDS = {option.name for option in fields(Options) if option.metadata["section"] == THRESHOLDS}
 # For each result that `refine` can keep, the options that it does not depend on.
@@ -123,22 +125,7 @@ class Analysis:
     @cached_property
     def sample(self) -> pd.DataFrame:
         """Each value's rows, its share of the known rows (weighted, if they are), and its attribute's missing rows."""
-        items = self.question.plain
-        values = np.flatnonzero(items.mined)[:, None]
-        masks, names = items.known[values], np.array(items.attributes, object)[items.attribute[values[:, 0]]]
-        frame = pd.DataFrame(
-            {
-                "attribute": names,
-                "value": [
-                    items.names[item].removeprefix(f"{name}=") for item, name in zip(values[:, 0], names, strict=True)
-                ],
-                "rows": items.unweighted.count(values),
-                "share": items.count(values) / items.count(masks).clip(1e-300),
-                "missing": items.unweighted.n - items.unweighted.count(masks),
-                "segment": items.frozensets(values),
-            }
-        )
-        return without_few(items, frame, "value", SEGMENT).drop(columns="segment").reset_index(drop=True)
+        return sample_of(self.question.plain)
 
     # Rules
 
@@ -163,12 +150,21 @@ class Analysis:
         hint = hints(self._items)
         return one_direction(findings, prefer=hint[b] > hint[a])
 
+    def _readable(self, rules: pd.DataFrame) -> pd.DataFrame:
+        """Rules that could lead: none between options of one question. Of two that tie, that about a yes is first."""
+        items, origins = self._items, self.question.origins
+        a, b = (items.numbers(part)[:, -1] for part in parts_of(rules, RULE))
+        origin = pd.factorize(np.array([origins[name] for name in items.attributes], object))[0][items.attribute]
+        yes = np.array(list(map(is_yes, items.names)), int)
+        order = np.argsort(-2 * yes[b] - yes[a], kind="stable")
+        return rules.iloc[order[(origin[a] != origin[b])[order]]].assign(log10_p=rules["log10_p"].round(6))
+
     @cached_property
     def _rules(self) -> tuple[pd.DataFrame, pd.Index]:
         """The rules, and the index of those that lead."""
         found = self._mined.frame(significant_only=not self.options.keep_all)
         rules = self._tidy(found, "known lift", self.options.max_len == 2).reset_index(drop=True)
-        leading = highlights(self._items, rules, MOST_RULES)
+        leading = highlights(self._items, self._readable(rules), MOST_RULES)
         mirrored = rules["log10_p"].round(6).isin(leading["log10_p"].round(6))  # "not A ⇒ not B" says the same
         rules = self._checked(rules, leading.index.union(rules.index[mirrored][: 4 * MOST_RULES]))
         return rules, rules.loc[leading.index].sort_values("explained_by", key=pd.notna, kind="stable").index
@@ -185,10 +181,12 @@ class Analysis:
     def rules_by_group(self) -> pd.DataFrame | None:
         if self.options.group is None:
             return None
-        items, (group, *_) = self.question.plain, self.question.attributes(self.options.group) or []
+        items, (group, *options) = self.question.plain, self.question.attributes(self.options.group) or []
+        if options:
+            raise InputError(f"People can give several answers to {self.options.group!r}. Group by another column.")
         own = frozenset(items.columns[items.attributes.index(group)].items)
         others = [own.isdisjoint(a | b) for a, b in zip(*parts_of(self.rules, RULE), strict=True)]
-        return self.by_group(highlights(items, self.rules.loc[others], 6), group)
+        return self.by_group(highlights(items, self._readable(self.rules.loc[others]), 6), group)
 
     def by_group(self, rules: pd.DataFrame, by: str) -> pd.DataFrame:
         """Rules, or the rules of other findings, within each value of an attribute that has enough people."""
@@ -250,7 +248,7 @@ class Analysis:
         items = self._items
         found = without_few(items, interactions_in(items, self._roles, self._correction), "interaction")
         found = found.reset_index(drop=True)
-        found["by_construction"] |= self._by_arithmetic(found)
+        found["by_construction"] |= by_arithmetic(items, self.question.analysed, found)
         ranked = contenders(found, self.options.alpha)
         ranked = ranked.loc[
             [self.question.remainders.isdisjoint(a | b | z) for a, b, z in ranked[list(EXCEPTION)].to_numpy()]
@@ -268,21 +266,6 @@ class Analysis:
     @property
     def headlines(self) -> pd.DataFrame:
         return self._interactions[0].loc[self._interactions[1]]
-
-    def _by_arithmetic(self, found: pd.DataFrame) -> np.ndarray:
-        raw, parts = self.question.analysed, parts_of(found, EXCEPTION)
-        items = self._items.with_named(names_in(*parts))
-        sets = np.column_stack([items.attribute[items.numbers(part)[:, 0]] for part in parts])
-        numeric = np.array([name in raw and raw[name].dtype.kind in "iuf" for name in items.attributes])
-        chosen, flagged = numeric[sets].all(axis=1), np.zeros(len(found), bool)
-        if chosen.any():
-            used, places = np.unique(sets[chosen], return_inverse=True)
-            rows = slice(None, None, 1 + len(raw) // ARITHMETIC_ROWS)
-            numbers = raw.iloc[rows][[items.attributes[place] for place in used]].to_numpy(float, na_value=np.nan).T
-            scales = np.array([items.columns[place].scale or items.sizes[place] for place in used])
-            on_scale = (items.codes[used, rows] >= 0) & (items.codes[used, rows] < scales[:, None])
-            flagged[chosen] = by_arithmetic(np.where(on_scale, numbers, np.nan), items.weights[rows], places)
-        return flagged
 
     def check(self, findings: pd.DataFrame) -> pd.DataFrame:
         """Rules or interactions with `explained_by`: the attribute, if any, that removes or reverses each."""
@@ -344,7 +327,8 @@ class Analysis:
     def __repr__(self) -> str:
         sizes = ", ".join(f"{count:,} {name}" for name, count in self.tested["significant"].items())
         lines = [f"{headline(row)} {explain(row)}" for _, row in self.headlines.iterrows()]
-        return "\n".join([f"Significant: {sizes}.", *(lines or ["No rule clearly changes in a subgroup."])])
+        source = [f"Source: {found[0]}."] if (found := bundled_source(self.reading.table)) else []
+        return "\n".join([*source, f"Significant: {sizes}.", *(lines or ["No rule clearly changes in a subgroup."])])
 
 
 def started(table_or_path: pd.DataFrame | str | Path, options: Options) -> Analysis:

@@ -9,12 +9,14 @@ import numpy as np
 
 from stulong.compiling import in_slices, kernel
 from stulong.counting.cells import Cells
+from stulong.counting.items import Items
 from stulong.counting.itemsets import distinct
 from stulong.counting.tables import Tables, Tabulator
 from stulong.evidence.loglinear import fit
 from stulong.evidence.stratified import TERMS, Pooled, add_stratum
 
-MOST_CELLS = 2_000_000  # a larger table is too sparse to test
+MOST_CELLS = 2_000_000
+CELLS_PER_ROW = 10
 TABLES_PER_TASK = 256
 
 
@@ -93,6 +95,11 @@ def _predictable(tables: Tables, out: np.ndarray) -> None:
                 out[t] = max(out[t], (guessed - margin.max()) / (margin.sum() - margin.max()))
 
 
+def most_cells(items: Items) -> int:
+    """The largest table that is tested. One with many cells for each row is too sparse, and slow to fit."""
+    return int(np.clip(CELLS_PER_ROW * items.n, 10_000, MOST_CELLS))
+
+
 def collapse(cells: Cells) -> Collapsed:
     """Count and fit each different set of attributes once."""
     items, count, strata = cells.items, len(cells), cells.items.strata.size
@@ -101,7 +108,7 @@ def collapse(cells: Cells) -> Collapsed:
     sizes = np.append(items.sizes, 1)[owners]
     lengths = sizes.prod(axis=2, dtype=float)
     pooled = np.array([*(column.pooled for column in items.columns), False])[owners].any(axis=(1, 2))
-    usable = np.flatnonzero((lengths.prod(axis=1) * strata <= MOST_CELLS) & ~pooled)
+    usable = np.flatnonzero((lengths.prod(axis=1) * strata <= most_cells(items)) & ~pooled)
 
     # Whatever the roles, a table's axes run from short to long, and tables of one shape are neighbours.
     order = np.argsort(lengths * len(items.columns) + owners[:, :, -1], axis=1)[usable]

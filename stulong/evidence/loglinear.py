@@ -13,6 +13,7 @@ LANES = 64
 CELLS = 100_000  # in all lanes together, unless one table has more
 ROUND = 16  # sweeps
 MOST_SWEEPS = 4096
+MOST_WORK = 5_000_000  # sweeps times cells, for a large table
 UNSETTLED = 2.0  # standard errors
 # A fit ends when a sweep moves the margins by less than the first figure, in squared standard errors. Some cells only
 # creep towards 0, so from the third figure's sweep it also ends when no cell has more than the second left to go.
@@ -120,7 +121,7 @@ def fit_lanes(
     targets = np.zeros((shape[0] * shape[1] + shape[1] * shape[2] + shape[2] * shape[0], lanes))
     active, distance = np.ones(lanes), np.zeros(lanes)
     _round(observed, targets, fitted, shape, room, precision[0], active)
-    for sweeps in range(2 * ROUND, MOST_SWEEPS + 1, ROUND):
+    for sweeps in range(2 * ROUND, min(MOST_SWEEPS, 2 * ROUND + MOST_WORK // len(fitted)) + 1, ROUND):
         which = np.flatnonzero(active)
         if not len(which):
             break

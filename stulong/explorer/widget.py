@@ -11,6 +11,7 @@ import pandas as pd
 from IPython.display import display
 
 from stulong.analysis.pipeline import Analysis, started
+from stulong.analysis.provenance import bundled_source
 from stulong.checks import as_list
 from stulong.errors import InputError, check_choice
 from stulong.explorer import panels
@@ -21,7 +22,6 @@ from stulong.explorer.selection import Selection
 from stulong.options import Options, showing_options
 from stulong.show.naming import Naming
 from stulong.show.tables import NO_MATH
-from stulong.study.fingerprint import Source, is_stand_in
 
 Explorable: TypeAlias = pd.DataFrame | str | Path | Analysis
 P = ParamSpec("P")
@@ -37,7 +37,7 @@ def _text(role: str) -> widgets.HTML:
 
 def _sources(analysis: Analysis, note: str | None) -> list[str]:
     table = analysis.reading.table
-    said = Source("the stand-in", "", len(table)).notice if is_stand_in(table) else table.attrs.get("source")
+    said = found[1] if (found := bundled_source(table)) else table.attrs.get("source")
     return [str(text) for text in (analysis.name and f"Source: {analysis.name}.", said, note) if text]
 
 

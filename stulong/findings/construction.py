@@ -1,11 +1,14 @@
 """Interactions that are true by arithmetic, as BMI's with height and weight is."""
 
 import numpy as np
+import pandas as pd
 
+from stulong.counting.items import Items
 from stulong.measures import ratio
+from stulong.mining.named import EXCEPTION, names_in, parts_of
 
 PREDICTED = 0.98  # the R² with which two columns give the third
-LEAST_ROWS = 10
+LEAST_ROWS, MOST_ROWS = 10, 3000
 
 
 def _best_fit(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -22,7 +25,7 @@ def _best_fit(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.where(known.sum(axis=(1, 2)) >= LEAST_ROWS, np.nan_to_num(fit), 0)
 
 
-def by_arithmetic(numbers: np.ndarray, weights: np.ndarray, sets: np.ndarray) -> np.ndarray:
+def _predicted(numbers: np.ndarray, weights: np.ndarray, sets: np.ndarray) -> np.ndarray:
     """For each set of three rows of `numbers`, whether two of them give the third, as they are or as logarithms."""
     with np.errstate(divide="ignore", invalid="ignore"):
         scales = numbers, np.where((numbers <= 0).any(axis=1, keepdims=True), np.nan, np.log(numbers))
@@ -31,3 +34,20 @@ def by_arithmetic(numbers: np.ndarray, weights: np.ndarray, sets: np.ndarray) ->
         for part in np.array_split(sets, 1 + len(sets) // 100)
     ]
     return np.concatenate(fits) >= PREDICTED
+
+
+def by_arithmetic(items: Items, raw: pd.DataFrame, found: pd.DataFrame) -> np.ndarray:
+    """For each interaction, whether two of its columns give the third in the `raw` rows, before they were cut."""
+    parts = parts_of(found, EXCEPTION)
+    items = items.with_named(names_in(*parts))
+    sets = np.column_stack([items.attribute[items.numbers(part)[:, 0]] for part in parts])
+    numeric = np.array([name in raw and raw[name].dtype.kind in "iuf" for name in items.attributes])
+    chosen, flagged = numeric[sets].all(axis=1), np.zeros(len(found), bool)
+    if chosen.any():
+        used, places = np.unique(sets[chosen], return_inverse=True)
+        rows = slice(None, None, 1 + len(raw) // MOST_ROWS)
+        numbers = raw.iloc[rows][[items.attributes[place] for place in used]].to_numpy(float, na_value=np.nan).T
+        scales = np.array([items.columns[place].scale or items.sizes[place] for place in used])
+        on_scale = (items.codes[used, rows] >= 0) & (items.codes[used, rows] < scales[:, None])
+        flagged[chosen] = _predicted(np.where(on_scale, numbers, np.nan), items.weights[rows], places)
+    return flagged

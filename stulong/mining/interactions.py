@@ -16,7 +16,7 @@ from stulong.counting.tables import Tabulator
 from stulong.design import Design
 from stulong.errors import InputError, not_found
 from stulong.evidence.change import Change, change_in
-from stulong.evidence.collapsing import MOST_CELLS
+from stulong.evidence.collapsing import MOST_CELLS, most_cells
 from stulong.evidence.correction import Correction
 from stulong.evidence.splits import best_splits
 from stulong.limits import check_room, progress
@@ -33,7 +33,7 @@ class Sets:
     """Every set of three attributes that can fill the roles, listed a few at a time."""
 
     def __init__(self, items: Items, roles: Roles) -> None:
-        self.items = items
+        self.items, self.most_cells = items, most_cells(items)
         self.kind = np.array([1, 2, 4]) @ roles.allowed  # the roles that each attribute may have, as bits
         each_kind = Roles((np.arange(8) & np.array([[1], [2], [4]])) > 0)
         self.permitted = each_kind.permit(np.array(list(product(range(8), repeat=3)))).any(axis=1).reshape(8, 8, 8)
@@ -65,8 +65,8 @@ class Sets:
         wanted = self.permitted[self.kind[leader]][self.kind[seconds]][:, self.kind[thirds]]
         wanted &= ~np.tri(len(seconds), len(thirds), -1, bool)
         depth = sizes[leader] * self.items.strata.size
-        if depth * sizes[seconds].max() * sizes[thirds].max() > MOST_CELLS:
-            wanted &= depth * np.outer(sizes[seconds], sizes[thirds]) <= MOST_CELLS
+        if depth * sizes[seconds].max() * sizes[thirds].max() > self.most_cells:
+            wanted &= depth * np.outer(sizes[seconds], sizes[thirds]) <= self.most_cells
         sets = np.empty((np.count_nonzero(wanted), 3), np.int32)
         sets[:, 0], sets[:, 1] = leader, np.repeat(seconds, np.count_nonzero(wanted, axis=1))
         sets[:, 2] = np.broadcast_to(thirds, wanted.shape)[wanted]

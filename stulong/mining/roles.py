@@ -68,6 +68,11 @@ def _strengths(totals: np.ndarray) -> np.ndarray:
     return out
 
 
+def is_yes(item: str) -> bool:
+    """Whether an item says that something happened."""
+    return bool(_YES.search(item))
+
+
 def hints(items: Items) -> np.ndarray:
     """For each attribute, 1 if its name suggests a result, −1 if something given, such as sex or age, and else 0."""
     return np.array([bool(_RESULT.search(name)) - bool(_GIVEN.search(name)) for name in map(words, items.attributes)])
@@ -100,7 +105,7 @@ def worded(items: Items, roles: Roles, sets: np.ndarray, levels: np.ndarray) -> 
     by_stratum, counts = counts_of(totals), counts_of(totals.sum(axis=1))
     yes = np.zeros(len(items.names), bool)
     for item in np.union1d(own[:, 1], other[:, 1]):
-        yes[item] = bool(_YES.search(items.names[item]))
+        yes[item] = is_yes(items.names[item])
     two_valued = items.sizes[items.attribute[own[:, 1]]] == 2
     commoner = 2 * counts.whole.b > counts.whole.n
     turn_b = (own[:, 1] != other[:, 1]) & two_valued & ~yes[own[:, 1]] & (yes[other[:, 1]] | commoner)

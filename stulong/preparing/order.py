@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 
@@ -80,6 +81,8 @@ def _joined(first: Band, last: Band, from_bottom: bool, to_top: bool) -> str | N
     unit = f" {last.unit or first.unit}".rstrip()
     if from_bottom and to_top:
         return "any"
+    if from_bottom and last.start.startswith(tuple("$€£¥")) and last.end[0].isdigit():  # as in $5,000-9,999
+        last = replace(last, end=last.start[0] + last.end)
     if to_top:
         return f"{first.start}{unit} or {more}" if first.start else None
     if from_bottom:
