@@ -37,7 +37,7 @@ def _text(role: str) -> widgets.HTML:
 
 def _sources(analysis: Analysis, note: str | None) -> list[str]:
     table = analysis.reading.table
-    said = found[1] if (found := bundled_source(table)) else table.attrs.get("source")
+    said = "Source: {}. {}".format(*found) if (found := bundled_source(table)) else table.attrs.get("source")
     return [str(text) for text in (analysis.name and f"Source: {analysis.name}.", said, note) if text]
 
 

@@ -14,7 +14,7 @@ from stulong.findings.kinship import kinship
 
 MOST_TRIED = 40  # for each finding, the attributes most related to its own; an unrelated one cannot confound it
 GONE, HALVED = 0.25, 0.5  # shares of the log estimate: the first is enough, and the second if the rest could be chance
-SURELY_MOVED = 3  # standard errors
+SURELY_MOVED = 3.5  # standard errors, as many attributes are tried
 MOST_BLURRED = 3  # times the crude error. Past it, the attribute merely restates one of the finding's own.
 
 
