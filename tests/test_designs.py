@@ -10,6 +10,8 @@ from scipy import stats
 
 import stulong
 from stulong import Design, InputError
+from stulong.counting.cells import totals_of
+from stulong.mining.frames import KNOWN_COUNTS, exception_counts
 from stulong.study import simulated, simulation
 
 SAMPLE = pd.read_csv(Path(__file__).with_name("survey") / "sample.csv")
@@ -194,3 +196,13 @@ def test_a_planted_interaction_is_found_under_informative_weights():
     table, design = simulated.surveyed(simulated.planted(1), simulated.informative_weights, 0, 5000, 6)
     found = stulong.find_interactions(table, design=design).iloc[0]
     assert found["change_low"] < 1 / 6 < found["change_high"] < 0.5
+
+
+def test_an_empty_cell_gives_p_1_even_where_the_fit_only_creeps():
+    rng = np.random.default_rng(0)
+    for _ in range(60):  # sparse tables, many of whose fits end on a boundary
+        table = pd.DataFrame(rng.integers(0, 3, (40, 3)), columns=list("ABZ"))
+        table = table.assign(B=table["B"].mask(rng.random(40) < 0.7, (table["A"] + table["Z"]) // 2), person=range(40))
+        found = stulong.find_interactions(pd.concat([table] * 30), design=Design(cluster="person"), keep_all=True)
+        cells = totals_of(exception_counts(found, KNOWN_COUNTS)).reshape(-1, 8)
+        assert (found["p"][cells.min(axis=1) == 0] == 1).all()

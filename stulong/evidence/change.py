@@ -27,20 +27,21 @@ def shift(observed: np.ndarray, fitted: np.ndarray, gradient: np.ndarray) -> tup
     Its variance for independent rows and its deviance follow, and `gradient` is filled. Where a cell is empty, the
     change is infinite: it is then that of a total half a row nearer, and the last value is true.
     """
-    moved, target, room = np.zeros(len(fitted)), 0.0, np.zeros(2)
+    moved, target, room, left = np.zeros(len(fitted)), 0.0, np.zeros(2), np.zeros(2)
     for s in range(len(fitted)):
-        f = fitted[s]
+        f, o = fitted[s], observed[s]
         if f.min() > EMPTY:
             target += observed[s, 7] - f[7]
             room[0], room[1] = room[0] + min(f[7], f[4], f[2], f[1]), room[1] + min(f[6], f[5], f[3], f[0])
+            left[0], left[1] = left[0] + min(o[7], o[4], o[2], o[1]), left[1] + min(o[6], o[5], o[3], o[0])
         else:
             moved[s] = math.nan
     limit = room[np.int64(target > 0)]
     if limit == 0:
         return math.nan, math.nan, 0.0, True
-    edge = abs(target) > limit - 1e-4
+    edge = left[np.int64(target > 0)] == 0 or abs(target) >= limit
     if edge:
-        target = math.copysign(max(limit - 0.5, limit / 2), target)
+        target = math.copysign(min(max(limit - 0.5, limit / 2), abs(target)), target)
     theta = information = deviance = 0.0
     own, variances = np.zeros(len(fitted)), np.zeros(len(fitted))
     for _ in range(100):  # Newton's method, on the common change and each stratum's share of the total together

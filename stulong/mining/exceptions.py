@@ -12,13 +12,12 @@ from stulong.design import Design
 from stulong.evidence import association
 from stulong.evidence.correction import Correction
 from stulong.evidence.kinds import claims_of, exception_evidence, sign_of
-from stulong.limits import check_room
 from stulong.mining.frames import exception_frame
 from stulong.mining.frequent import frequent_items, frequent_itemsets
 from stulong.mining.named import RULE, Named, as_frame, design_of, names_in, numbered, parts_of
 from stulong.mining.pairs import Pairs
 from stulong.mining.rules import Wanted, mine_pairs, shape_of
-from stulong.mining.search import REMEDY, Criterion, search
+from stulong.mining.search import Criterion, search
 
 
 def probes_of(items: Items, attributes: Names, least: float, max_len: int | None, max_support: float) -> np.ndarray:
@@ -39,11 +38,8 @@ def exceptions_to(
         return association.least_log_p(cells, *claims)
 
     pairs = pairs.take(np.flatnonzero((pairs.counts.ab > 0) & (pairs.forward | pairs.backward)))
-    found = search(items, pairs, probes, criterion, at_least, np.log(correction.alpha) if significant_only else 0)
+    found = search(items, pairs, probes, criterion, at_least, correction if significant_only else None)
     hits = found.hits
-    if significant_only:
-        hits = hits.take(np.flatnonzero(correction.q(np.exp(hits.log_p), found.candidates) <= correction.alpha))
-        check_room(2 * len(hits.rule), "exceptions", REMEDY)
     cells = hits.cells(items, pairs, probes)
     log_p = association.log_p(cells, *claims) if items.sample.design.is_survey else hits.log_p
     tests = exception_evidence(cells, log_p, criterion.sign, correction, found.candidates)

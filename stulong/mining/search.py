@@ -12,6 +12,7 @@ from stulong.counting.cells import Cells
 from stulong.counting.items import Items
 from stulong.counting.itemsets import distinct, stack, union
 from stulong.counting.narrowing import rarest
+from stulong.evidence.correction import Correction
 from stulong.limits import MOST_CANDIDATES, check_count, check_memory, check_room, progress
 from stulong.measures import ExceptionCounts, RuleCounts
 from stulong.mining.pairs import Pairs
@@ -161,9 +162,9 @@ def search(
     probes: np.ndarray,
     criterion: Criterion,
     test: Callable[[Cells], np.ndarray],
-    most: float = 0,
+    significant_by: Correction | None = None,
 ) -> Found:
-    """The candidates that meet a criterion and whose log p is at most `most`, in order of rule and probe.
+    """The candidates that meet a criterion, in order of rule and probe; with a correction, only the significant.
 
     A probe is tried only on rules that do not use its attributes.
     """
@@ -171,6 +172,7 @@ def search(
     check_count(total, MOST_CANDIDATES, "pairs of a rule and a probe")
     none = np.zeros(0, np.int64)
     parts = [Hits(none, none, np.zeros((4, 0), pairs.counts.ab.dtype), np.zeros(0))]
+    most = 0 if significant_by is None else np.log(significant_by.alpha)
     candidates = passed = done = rows = 0
     with progress("Searching for exceptions", total) as bar:
         for some_rules, some_probes in _blocks(items, pairs, len(probes)):
@@ -181,10 +183,15 @@ def search(
             candidates, passed = candidates + found.candidates, passed + found.passed
             done += len(some_rules) * len(some_probes)
             rows += int(pairs.forward[hits.rule].sum() + pairs.backward[hits.rule].sum())
-            if most < 0:  # few of these will reach a frame
+            if significant_by is not None:  # few of these will reach a frame
                 check_memory(100 * rows * total / done, "This search's candidates", REMEDY)
             else:
                 check_room(rows * total / done, "exceptions", REMEDY)
             bar.update(len(some_rules) * len(some_probes))
+    if significant_by is not None:
+        p = np.exp(np.concatenate([part.log_p for part in parts]))
+        largest = p[significant_by.q(p, candidates) <= significant_by.alpha].max(initial=-1)
+        parts = [part.take(np.flatnonzero(np.exp(part.log_p) <= largest)) for part in parts]
+        check_room(2 * sum(len(part.rule) for part in parts), "exceptions", REMEDY)
     hits = Hits(*map(np.hstack, zip(*parts, strict=True)))
     return Found(hits.take(np.argsort(hits.rule * len(probes) + hits.probe, kind="stable")), candidates, passed)
