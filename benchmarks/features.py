@@ -74,12 +74,17 @@ def calls(rows: int, folder: Path) -> Iterator[tuple[str, Callable[[], Call | No
 
     for ending in WRITERS:
         yield f"`read_table`, {ending}", partial(reading, ending)
-    numeric = table.assign(weight=raw["weight"])
+    numeric, surveyed = table.assign(weight=raw["weight"]), raw.assign(unit=raw.index % 60)
     direct: dict[str, Call] = {
         "`prepare`": lambda: stulong.prepare(raw),
         "`prepare`, by entropy": lambda: stulong.prepare(raw, method="entropy", target="q0"),
         "`prepare`, by clustering": lambda: stulong.prepare(raw, method="cluster"),
         "`find_exceptions`, 5% missing": lambda: stulong.find_exceptions(table),
+        "`find_interactions`, 5% missing": lambda: stulong.find_interactions(table),
+        "`find_interactions`, adjusted": lambda: stulong.find_interactions(table, adjust="age"),
+        "`analyse`": lambda: stulong.analyse(raw),
+        "`analyse`, adjusted": lambda: stulong.analyse(raw, adjust="age"),
+        "`analyse`, weighted and clustered": lambda: stulong.analyse(surveyed, weight="income", cluster="unit"),
         "`find_confidence_exceptions`": lambda: stulong.find_confidence_exceptions(table),
         "`compare_groups`, every rule": lambda: stulong.compare_groups(table, rules, "q0"),
         "`confirm`, every exception": lambda: stulong.confirm(table, found),

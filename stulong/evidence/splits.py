@@ -18,6 +18,14 @@ from stulong.evidence.loglinear import ROUGH, Shape, fit_lanes, move, next_batch
 ROWS_MORE, TIMES_MORE = 0.25, 1.15  # the screen's margins, on the difference from the fit and on the statistic
 
 
+@kernel(fastmath=True)
+def _any(flags: np.ndarray) -> bool:
+    total = 0.0
+    for lane in range(len(flags)):
+        total += flags[lane]
+    return total > 0
+
+
 @kernel
 def _accumulate(table: np.ndarray, shape: Shape, joins: np.ndarray) -> None:
     """Turn each level into its split's upper side, and the spare last level of each axis into the total."""
@@ -25,7 +33,7 @@ def _accumulate(table: np.ndarray, shape: Shape, joins: np.ndarray) -> None:
     for axis in range(3):
         first, second, stride, last = (axis + 1) % 3, (axis + 2) % 3, strides[axis], shape[axis] - 1
         for level in range(last - 1, -1, -1):
-            joined = joins[axis, level].max() > 0
+            joined = _any(joins[axis, level])
             for p in range(shape[first] - (first > axis)):
                 for q in range(shape[second] - (second > axis)):
                     base = p * strides[first] + q * strides[second]
@@ -94,7 +102,7 @@ def _screen(observed: np.ndarray, fitted: np.ndarray, shape: Shape, usable: np.n
     row, used = np.empty(lanes), np.zeros(usable.shape[:2], np.bool_)
     for axis in range(3):
         for level in range(shape[axis] - 1):
-            used[axis, level] = usable[axis, level].max() > 0
+            used[axis, level] = _any(usable[axis, level])
     for i in range(shape[0] - 1):
         for j in range(shape[1] - 1):
             for k in range(shape[2] - 1):
