@@ -250,9 +250,8 @@ class Analysis:
         found = found.reset_index(drop=True)
         found["by_construction"] |= by_arithmetic(items, self.question.analysed, found)
         ranked = contenders(found, self.options.alpha)
-        ranked = ranked.loc[
-            [self.question.remainders.isdisjoint(a | b | z) for a, b, z in ranked[list(EXCEPTION)].to_numpy()]
-        ]
+        conditions = (a | b | z for a, b, z in ranked[list(EXCEPTION)].to_numpy())
+        ranked = ranked.loc[list(map(self.question.remainders.isdisjoint, conditions))]
         chosen = distinct_among(items, ranked, MOST_CHECKED).index.union(ranked.index[:MOST_CHECKED])
         found = self._checked(found, chosen)
         ranked = found.loc[ranked.index[ranked.index.isin(chosen)]]

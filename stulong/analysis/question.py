@@ -1,6 +1,6 @@
 """From a table and the options to the rows, columns and roles that are searched."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -86,6 +86,25 @@ def _overrides(raw: pd.DataFrame, options: Options, fixed: list[str]) -> dict[st
     return {name: f"frequency:{FINE_BINS}" for name in fixed if is_continuous(raw[name])} | chosen
 
 
+def _columns(
+    raw: pd.DataFrame, options: Options, needed: list[str], overrides: Collection[str]
+) -> tuple[pd.DataFrame, list[Decision]]:
+    """The columns asked for, less those excluded and any unused part of a design, and with those that are needed."""
+    asked = column_names(raw, options.columns)
+    wanted = {*(asked or raw.columns)} - {*column_names(raw, options.exclude)} | {*needed}
+    unasked = wanted - {*asked, *needed, *overrides}
+    unused = {name: meaning for name, meaning in design_like(raw).items() if name in unasked}
+    kept = [name for name in raw.columns if name in wanted and name not in unused]
+    return raw[kept], [(name, SET_ASIDE, meaning) for name, meaning in unused.items()]
+
+
+def _listing(reading: Reading, decisions: list[Decision], plan: Preparation) -> pd.DataFrame:
+    """Every decision, in the order that they were made. The plan would repeat those about the design."""
+    planned = plan.decisions[~plan.decisions["column"].isin([CHOSEN, *(name for name, _, _ in decisions)])]
+    parts = [reading.decisions, pd.DataFrame(decisions, columns=planned.columns), planned]
+    return pd.concat([part for part in parts if len(part)], ignore_index=True)
+
+
 def _check_size(raw: pd.DataFrame, design: Design) -> None:
     if raw.shape[1] < 2:
         raise InputError(f"The table has one column, {listed(raw.columns)}, and rules need two. Check the separator.")
@@ -121,29 +140,23 @@ class Question:
     def of(cls, reading: Reading, options: Options) -> Self:
         raw, design, decisions = _rows(reading.table, options)
         outcome, value = split_setting(raw, options.outcome) if options.outcome is not None else (None, None)
-        fixed, overrides = (
-            column_names(raw, options.adjust),
-            _overrides(raw, options, column_names(raw, options.adjust)),
-        )
-        needed = [*as_list(outcome), *column_names(raw, as_list(options.group)), *fixed]
-        named = [
-            name for name in (*as_list(options.exposures), *as_list(options.subgroups)) if name in raw or "," in name
-        ]
-        asked = column_names(raw, options.columns)
-        wanted = {*(asked or raw.columns)} - {*column_names(raw, options.exclude)}
-        wanted |= {*needed, *column_names(raw, named), *design.columns}
-        for name, meaning in design_like(raw).items():
-            if name in wanted - {*asked, *needed, *named, *overrides, *design.columns}:
-                wanted.remove(name)
-                decisions.append((name, SET_ASIDE, meaning))
-        raw = learnt = raw[[name for name in raw.columns if name in wanted]]
+        fixed = column_names(raw, options.adjust)
+        needed = [*as_list(outcome), *column_names(raw, options.group), *fixed]
+        in_roles = [*as_list(options.exposures), *as_list(options.subgroups)]
+        named = column_names(raw, [name for name in in_roles if name in raw or "," in name])  # not a list's options
+        overrides = _overrides(raw, options, fixed)
+        raw, left_out = _columns(raw, options, [*needed, *named, *design.columns], overrides)
         _check_size(raw, design)
-        overrides = {name: choice for name, choice in overrides.items() if name in wanted}
+        overrides = {name: choice for name, choice in overrides.items() if name in raw}
 
+        learnt = raw
         if any(str(choice).startswith("entropy") for choice in (options.binning, *overrides.values())):
             raw, learnt = hold_out(raw, LEARNING_SHARE, design=design)
             detail = f"a random {LEARNING_SHARE:.0%} chose the cut points by entropy, and only the others are analysed"
             decisions.append(("", "rows held out", detail))
+        kept: dict[str, list[str]] = {name: [] for name in named}
+        if outcome and value:
+            kept[outcome] = [value]
         plan = plan_preparation(
             learnt,
             overrides,
@@ -153,17 +166,11 @@ class Question:
             drop_restated=True,
             protect=needed,
             design=design,
-            keep_values={name: [] for name in column_names(raw, named)}
-            | ({outcome: [value]} if outcome and value else {}),
+            keep_values=kept,
         )
         _check_usable(plan, design, needed)
-        said = {name for name, _, _ in decisions}
-        parts = [reading.decisions, pd.DataFrame(decisions, columns=plan.decisions.columns), plan.decisions]
-        parts[2] = parts[2][~parts[2]["column"].isin([*said & {*design.columns}, CHOSEN])]
-        listing = pd.concat([part for part in parts if len(part)], ignore_index=True)
-        return cls(
-            raw, plan.apply(raw), design, plan, listing, [x for x, origin in plan.origins.items() if origin in fixed]
-        )
+        attributes = [attribute for attribute, origin in plan.origins.items() if origin in fixed]
+        return cls(raw, plan.apply(raw), design, plan, _listing(reading, decisions + left_out, plan), attributes)
 
     @cached_property
     def plain(self) -> Items:

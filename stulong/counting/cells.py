@@ -64,13 +64,15 @@ def cell_of_each_row(bits: np.ndarray, sides: np.ndarray, among: np.ndarray) -> 
 def _total_rows(
     bits: np.ndarray, sides: np.ndarray, among: np.ndarray, strata: np.ndarray, weights: np.ndarray, out: np.ndarray
 ) -> None:
+    """Neighbouring rows go to totals of their own, as adding to one total again must wait for the last addition."""
     for i in range(len(sides)):
-        cells, totals = cell_of_each_row(bits, sides[i], among[i]), np.zeros(16 * (out.shape[1] + 1))
+        cells, totals = cell_of_each_row(bits, sides[i], among[i]), np.zeros(64 * (out.shape[1] + 1))
         for row in range(len(strata)):
-            totals[np.uint64(16 * (strata[row] + 1) + cells[row])] += weights[row]
+            totals[np.uint64(64 * (strata[row] + 1) + 16 * (row & 3) + cells[row])] += weights[row]
         for stratum in range(out.shape[1]):
             for cell in range(8):
-                out[i, stratum, cell] = totals[16 * (stratum + 1) + cell]
+                for turn in range(4):
+                    out[i, stratum, cell] += totals[64 * (stratum + 1) + 16 * turn + cell]
 
 
 @kernel

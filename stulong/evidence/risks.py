@@ -19,7 +19,7 @@ def _risks(totals: np.ndarray, m: RuleCounts) -> tuple[Estimate, Estimate]:
     return pooled_product(totals, m.ab, m.n - m.a, m.n) / weight, pooled_product(totals, m.b - m.ab, m.a, m.n) / weight
 
 
-def _compared(cells: Cells, view: View) -> dict[str, tuple[np.ndarray, ...]]:
+def _in_place(cells: Cells, view: View, compared: bool) -> dict[str, tuple[np.ndarray, ...]]:
     """Each measure's value and the two ends of its 95% interval."""
     m, totals, z = association.masks(view), cells.totals, reach(cells.items.df)
     exposed, unexposed = _risks(totals, m)
@@ -27,6 +27,8 @@ def _compared(cells: Cells, view: View) -> dict[str, tuple[np.ndarray, ...]]:
     for name, risk, rows in (("risk_exposed", exposed, m.a), ("risk_unexposed", unexposed, m.n - m.a)):
         share = risk.value.clip(0, 1)
         found[name] = share, *wilson(share, effective_size(share, error_of(cells, risk), total(totals, rows).value), z)
+    if not compared:
+        return found
 
     # An empty cell leaves no error. For independent rows, half a row in each cell then gives the interval.
     empty = (totals.sum(axis=1).reshape(-1, 8) == 0) @ m.n > 0
@@ -49,13 +51,13 @@ def _compared(cells: Cells, view: View) -> dict[str, tuple[np.ndarray, ...]]:
     return found
 
 
-def risks(cells: Cells) -> dict[str, np.ndarray]:
-    """Columns such as `risk_exposed_inside`, `odds_ratio_outside` and `odds_ratio_outside_low`."""
+def risks(cells: Cells, compared: bool = True) -> dict[str, np.ndarray]:
+    """Columns such as `risk_exposed_inside` and, if `compared`, `odds_ratio_outside` and `odds_ratio_outside_low`."""
     columns: dict[str, list[np.ndarray]] = {}
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         for part in cells.in_parts():
             for place, view in PLACES.items():
-                for measure, values in _compared(part, view).items():
+                for measure, values in _in_place(part, view, compared).items():
                     for end, value in zip(("", "_low", "_high"), values, strict=True):
                         columns.setdefault(f"{measure}_{place}{end}", []).append(value)
     return {name: np.concatenate(parts) for name, parts in columns.items()}

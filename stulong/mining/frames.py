@@ -119,9 +119,7 @@ def exception_frame(cells: Cells, tests: dict[str, np.ndarray], test: str, sign:
     columns |= {name: values for name, values in tests.items() if name not in columns}
     if cells.items.sample.design.is_survey:  # the counts cannot give these
         columns |= {f"converse_{place}": measures.ratio(own.ab, own.b) for place, own in places.items()}
-        columns |= {
-            name: values for name, values in risks(cells).items() if name.startswith(("risk_exp", "risk_unexp"))
-        }
+        columns |= risks(cells, compared=False)
     return result(cells.items, _conditions(cells, EXCEPTION), columns | _rows(cells), test, candidates)
 
 
