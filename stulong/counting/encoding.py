@@ -7,7 +7,6 @@ import pandas as pd
 
 from stulong.checks import Names, as_list
 from stulong.columns import categories, check_table, is_continuous, label, refuse_continuous
-from stulong.compiling import in_slices
 from stulong.counting.bitsets import pack
 from stulong.counting.boolean import as_frame, attributes_of, is_boolean
 from stulong.counting.items import Attribute, Items, Table
@@ -18,7 +17,6 @@ from stulong.limits import check_memory
 from stulong.preparing.order import ordered_run
 from stulong.preparing.roles import count_column
 
-LONG = 200_000  # rows, from which columns are encoded on every core
 MANY_VALUES = 256  # in a column with more, only the values that a search can use are encoded
 
 
@@ -88,16 +86,11 @@ def encode_sample(
     if is_boolean(table):
         return Items.of(attributes_of(table), sample, strata)
     refuse_continuous(table)
-    raw, columns = [column for _, column in table.items()], {}
-
-    def work(at: slice) -> None:
-        for place, column in enumerate(raw[at], at.start):
-            columns[place] = attribute_of(
-                column, 0 if str(column.name) in whole else min_support, named, sample.weights
-            )
-
-    in_slices(work, len(raw), 1 if len(table) >= LONG else len(raw))
-    return Items.of([columns[place] for place in range(len(raw))], sample, strata)
+    columns = [
+        attribute_of(column, 0 if str(name) in whole else min_support, named, sample.weights)
+        for name, column in table.items()
+    ]
+    return Items.of(columns, sample, strata)
 
 
 def encode(
