@@ -221,3 +221,25 @@ def test_a_rule_leads_as_yes_and_never_between_options_of_one_question():
 
 def test_the_stand_in_says_so():
     assert repr(analyse(stulong.load_entry())).startswith("Source: the stand-in")
+
+
+@pytest.mark.parametrize("risks", [(0.03, 0.59, 0.008, 0.64), (0.97, 0.99, 0.96, 0.999)], ids=["near 0", "near 1"])
+def test_odds_that_change_while_the_risks_hardly_do_are_no_headline(risks):
+    rng = np.random.default_rng(0)
+    a, z = rng.integers(0, 2, (2, 60_000))
+    table = pd.DataFrame({"A": a, "Z": z, "B": rng.random(60_000) < np.take(risks, a + 2 * z)})
+    analysis = analyse(table, outcome="B=true")
+    assert (len(analysis.interactions), len(analysis.headlines)) == (1, 0)
+
+
+def test_numbered_places_are_not_cut_into_ranges():
+    table = cohort().assign(commune=np.arange(8000) % 150, visits=np.arange(8000) % 37)
+    assert list(analyse(table, cluster="none").table) == ["Exposed", "Region", "Ill", "visits"]
+
+
+def test_properties_of_a_few_groups_are_no_headline():
+    rng = np.random.default_rng(0)
+    states = pd.DataFrame({"Tax": rng.normal(size=40), "Coast": rng.random(40) < 0.5, "South": rng.random(40) < 0.5})
+    analysis = analyse(states.sample(8000, replace=True, random_state=0), cluster="none", bins=2)
+    assert len(stulong.highlights(analysis.table, analysis.interactions)) == 1
+    assert analysis.headlines.empty

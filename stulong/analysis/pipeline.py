@@ -15,7 +15,7 @@ from stulong.design import Design
 from stulong.errors import InputError
 from stulong.evidence.correction import Correction
 from stulong.findings.confounding import explained_by
-from stulong.findings.construction import by_arithmetic
+from stulong.findings.construction import by_arithmetic, of_one_grouping
 from stulong.findings.explanation import explain, headline
 from stulong.findings.headlines import contenders, distinct_among
 from stulong.findings.highlights import by_evidence, highlights
@@ -253,6 +253,7 @@ class Analysis:
         conditions = (a | b | z for a, b, z in ranked[list(EXCEPTION)].to_numpy())
         ranked = ranked.loc[list(map(self.question.remainders.isdisjoint, conditions))]
         chosen = distinct_among(items, ranked, MOST_CHECKED).index.union(ranked.index[:MOST_CHECKED])
+        chosen = chosen[~of_one_grouping(items, self.question.analysed, found.loc[chosen])]
         found = self._checked(found, chosen)
         ranked = found.loc[ranked.index[ranked.index.isin(chosen)]]
         standing = distinct_among(items, ranked[ranked["explained_by"].isna()], MOST_HEADLINES)

@@ -1,13 +1,18 @@
-"""Interactions that are true by arithmetic, as BMI's with height and weight is."""
+"""Interactions that are true by arithmetic, as BMI's with height and weight is, or by a shared grouping."""
+
+from functools import cache
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
+from scipy.special import xlogy
 
 from stulong.counting.items import Items
 from stulong.measures import ratio
 from stulong.mining.named import EXCEPTION, names_in, parts_of
 
 PREDICTED = 0.98  # the R² with which two columns give the third
+TOLD = 0.6  # the share of an attribute's entropy that a grouping leaves no doubt about
 LEAST_ROWS, MOST_ROWS = 10, 3000
 
 
@@ -36,11 +41,15 @@ def _predicted(numbers: np.ndarray, weights: np.ndarray, sets: np.ndarray) -> np
     return np.concatenate(fits) >= PREDICTED
 
 
-def by_arithmetic(items: Items, raw: pd.DataFrame, found: pd.DataFrame) -> np.ndarray:
-    """For each interaction, whether two of its columns give the third in the `raw` rows, before they were cut."""
+def _attributes(items: Items, found: pd.DataFrame) -> np.ndarray:
     parts = parts_of(found, EXCEPTION)
     items = items.with_named(names_in(*parts))
-    sets = np.column_stack([items.attribute[items.numbers(part)[:, 0]] for part in parts])
+    return np.column_stack([items.attribute[items.numbers(part)[:, 0]] for part in parts])
+
+
+def by_arithmetic(items: Items, raw: pd.DataFrame, found: pd.DataFrame) -> np.ndarray:
+    """For each interaction, whether two of its columns give the third in the `raw` rows, before they were cut."""
+    sets = _attributes(items, found)
     numeric = np.array([name in raw and raw[name].dtype.kind in "iuf" for name in items.attributes])
     chosen, flagged = numeric[sets].all(axis=1), np.zeros(len(found), bool)
     if chosen.any():
@@ -51,3 +60,31 @@ def by_arithmetic(items: Items, raw: pd.DataFrame, found: pd.DataFrame) -> np.nd
         on_scale = (items.codes[used, rows] >= 0) & (items.codes[used, rows] < scales[:, None])
         flagged[chosen] = _predicted(np.where(on_scale, numbers, np.nan), items.weights[rows], places)
     return flagged
+
+
+def _entropy(codes: np.ndarray, weights: np.ndarray) -> float:
+    totals = np.bincount(np.unique(codes, return_inverse=True)[1], weights)
+    return float(-xlogy(totals, totals / totals.sum()).sum())
+
+
+def of_one_grouping(items: Items, raw: pd.DataFrame, found: pd.DataFrame) -> np.ndarray:
+    """For each interaction, whether one column's exact values, each shared by many, all but give another attribute.
+
+    A state's tax rate gives its region. Both then describe a few groups and not the people, who only repeat them.
+    """
+
+    @cache
+    def tells(place: int, other: int) -> bool:
+        if (name := items.attributes[place]) not in raw or raw[name].dtype.kind not in "iuf":
+            return False
+        groups, levels = pd.factorize(raw[name])[0], items.codes[other]
+        known = (groups >= 0) & (levels >= 0)
+        groups, levels, weights = groups[known], levels[known], items.weights[known]
+        if not items.sizes[place] < groups.max() + 1 <= weights.sum() / LEAST_ROWS:
+            return False
+        left = _entropy(groups * items.sizes[other] + levels, weights) - _entropy(groups, weights)
+        return left < (1 - TOLD) * _entropy(levels, weights)
+
+    return np.array(
+        [any(tells(*pair) for pair in permutations(own, 2)) for own in _attributes(items, found).tolist()], bool
+    )

@@ -12,7 +12,7 @@ from stulong.findings.kinship import kinship, ruled_out
 from stulong.mining.named import EXCEPTION, names_in, parts_of
 
 LEAST_CHANGE = 1.5  # cutting one shared cause into thirds leaves a ratio of about 1.4
-LEAST_IN_RISK = np.log(1.1)  # near 100%, a large change in the odds ratio is none in the risk ratio
+LEAST_IN_RATIO, LEAST_IN_DIFFERENCE = 1.1, 0.25  # a factor, and a share of the larger difference
 CONSIDERED = 2000
 # Shares of one attribute's entropy that another explains.
 RESTATES = 0.5  # between the sides of a rule
@@ -44,6 +44,14 @@ def _on_every_scale(found: pd.DataFrame) -> pd.Series:
     return agrees
 
 
+def _matters_to_risks(found: pd.DataFrame) -> pd.Series:
+    """Whether those changes are sizeable. Near 0% or 100%, an odds ratio can change much while the risks hardly do."""
+    factor = found["risk_ratio_inside"] / found["risk_ratio_outside"]
+    inside, outside = found["risk_difference_inside"], found["risk_difference_outside"]
+    slight = (inside - outside).abs() < LEAST_IN_DIFFERENCE * np.maximum(inside.abs(), outside.abs())
+    return ~factor.between(1 / LEAST_IN_RATIO, LEAST_IN_RATIO) & ~slight
+
+
 def contenders(interactions: pd.DataFrame, alpha: float) -> pd.DataFrame:
     """The interactions that could lead, the most surely large first.
 
@@ -55,8 +63,7 @@ def contenders(interactions: pd.DataFrame, alpha: float) -> pd.DataFrame:
     found = found[found["p"] * found["candidates"] <= alpha]
     found = found[np.fmax(found["change_low"], 1 / found["change_high"]) >= LEAST_CHANGE]
     found = found[_on_every_scale(found)]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        found = found[~(np.abs(np.log(found["risk_ratio_inside"] / found["risk_ratio_outside"])) < LEAST_IN_RISK)]
+    found = found[_matters_to_risks(found)]
     widening = ndtri(alpha / 2 / found["candidates"]) / ndtri(0.025)
     least = np.abs(np.log(found["change"])) - widening * np.log(found["change_high"] / found["change"])
     risks = found.filter(regex=r"^risk_(un)?exposed_(in|out)side$")

@@ -16,7 +16,7 @@ ORDERS = np.array(list(permutations(range(3))))
 # Names and values that only settle which way round a rule reads best.
 _GIVEN = re.compile(
     r"\b(sex|gender|fe?male|age|agegroup|race|ethnic\w*|colou?r|black|n?white|hisp\w*|birthplace|native|educ\w*|"
-    r"region|site|clinic|year|treat|treatment|trt|arm|rx|group)\b"
+    r"region|site|clinic|year|treat|treatment|trt|arm|rx|group)(\d|\b)"
 )
 _RESULT = re.compile(r"\b(died|dead|death|surviv(ed|al)|mortality|outcome|event|relapse|admit(ted)?)(\d|\b)")
 _YES = re.compile(r"=(yes|y|true|1|present|positive|dead|died)$", re.I)
@@ -93,7 +93,7 @@ def worded(items: Items, roles: Roles, sets: np.ndarray, levels: np.ndarray) -> 
     """Findings from sets of three attributes and the level at which each is split.
 
     Where both sides of a split have a name, the subgroup is the smaller, the consequent is the event, and the
-    antecedent is the side that goes with it where the association is the surer.
+    antecedent is the side that goes with it where the association is the stronger.
     """
     items, own, other = _sides(items, roles, items.starts[sets] + levels)
     totals = Cells(items, own[:, 1:2], own[:, 2:], own[:, :1]).totals  # its axes are in the order of the set
@@ -109,7 +109,8 @@ def worded(items: Items, roles: Roles, sets: np.ndarray, levels: np.ndarray) -> 
     two_valued = items.sizes[items.attribute[own[:, 1]]] == 2
     commoner = 2 * counts.whole.b > counts.whole.n
     turn_b = (own[:, 1] != other[:, 1]) & two_valued & ~yes[own[:, 1]] & (yes[other[:, 1]] | commoner)
-    negative = Pooled.of(by_stratum.inside).z + Pooled.of(by_stratum.outside).z < 0
+    inside, outside = (Pooled.of(part).odds_ratio.clip(1e-9, 1e9) for part in (by_stratum.inside, by_stratum.outside))
+    negative = inside * outside < 1
     turned = np.column_stack([negative != turn_b, turn_b, 2 * counts.inside.n > counts.whole.n])
     a, b, z = np.where(turned, other, own).T[:, :, None]
     return Cells(items, a, b, z)

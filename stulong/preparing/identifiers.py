@@ -9,8 +9,8 @@ from stulong.columns import MOST_CODES
 from stulong.preparing.tally import Tally, labels_of
 
 _WHO = (
-    r"(?:person|patient|pat|pt|subject|subj|participant|respondent|resp|individual|indiv|student|pupil|child|employee|"
-    r"customer|client|member|user)"
+    r"(?:person|patient|pat|pt|subject|subj|participant|respondent|resp|individual|indiv|student|pupil|child|kid|"
+    r"employee|customer|client|member|user)"
 )
 # These match a name as `words` gives it. The first names a person whatever the column holds.
 _PERSONAL = re.compile(
@@ -25,6 +25,10 @@ _KEY = re.compile(
     r"(?:.* )?(?:id|uid|uuid|guid|ico|zip|zipcode|postcode|(?:zip|post|postal) code)(?: \d+)?|id .*|"
     r"(?:row |primary )?(?:key|index)|(?:hh|fam|house|school|hosp)id|"
     r"(?:invoice|receipt|transaction|order|account|serial) ?(?:no|nr|num|number)|invoice"
+)
+_PLACE = re.compile(  # as whole numbers, these are codes, and a range of them means nothing
+    r"(?:comm|commune|community|village|district|county|state|birthplace|tract|hospital|clinic|site|cent(?:er|re))"
+    r"(?: (?:no|nr|num|number|code))?"
 )
 _CAPITAL_KEY = re.compile(r"[A-Z]+(?<!AC|BR|AL)(?<![AOPUV])ID")  # FAMID, and not ACID, LIPID or COVID
 _MEASURE = re.compile(r"(?:.* )?(?:age|year|month|week|day|time|height|weight|score)s?(?: .*)?")
@@ -102,7 +106,7 @@ def is_identifier(tally: Tally) -> bool:
         return True
     if len(values) <= MOST_CODES or tally.declared or not are_whole(values):
         return False
-    if is_named_as_key(tally.name):
+    if is_named_as_key(tally.name) or _PLACE.fullmatch(words(tally.name)):
         return True
     if not is_unique or _MEASURE.fullmatch(words(tally.name)):
         return False
