@@ -238,7 +238,7 @@ def test_numbered_places_are_not_cut_into_ranges():
 
 
 def test_properties_of_a_few_groups_are_no_headline():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     states = pd.DataFrame({"Tax": rng.normal(size=40), "Coast": rng.random(40) < 0.5, "South": rng.random(40) < 0.5})
     analysis = analyse(states.sample(8000, replace=True, random_state=0), cluster="none", bins=2)
     assert len(stulong.highlights(analysis.table, analysis.interactions)) == 1

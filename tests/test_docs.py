@@ -8,7 +8,7 @@ import pytest
 import stulong
 from stulong.bundled import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "data" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "data" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def examples(page):

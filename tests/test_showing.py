@@ -1,5 +1,4 @@
 import re
-import shutil
 import subprocess
 import sys
 
@@ -95,8 +94,8 @@ def test_text_stays_text_in_html_and_latex():
     assert r"\$5 \& 10\% {\textbackslash}input\{x\}\_\#" in shown.to_latex()
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="This test needs pdflatex.")
-def test_latex_compiles_and_fits_the_line(tmp_path):
+def test_latex_compiles_and_fits_the_line(tmp_path, program):
+    pdflatex = program("pdflatex")
     wide = pd.DataFrame({f"false share of significant {k}": [0.123] for k in range(7)})
     awkward = pd.DataFrame({"text": ["[1]", "*", "a|b ≥ ∞ ⇏ é", r"\input{x} ~^ " * 9]})
     tables = "".join(map(stulong.to_latex, [wide, awkward, paper_rules(stulong.load_entry()).head(9)]))
@@ -104,7 +103,7 @@ def test_latex_compiles_and_fits_the_line(tmp_path):
     (tmp_path / "a.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{booktabs,tabularx}}\begin{{document}}{tables}\end{{document}}"
     )
-    done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "a.tex"], cwd=tmp_path, capture_output=True)
+    done = subprocess.run([pdflatex, "-interaction=nonstopmode", "a.tex"], cwd=tmp_path, capture_output=True)
     assert (done.returncode, re.findall(rb"Overfull|too large", done.stdout)) == (0, [])
 
 

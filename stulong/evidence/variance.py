@@ -14,7 +14,7 @@ from stulong.compiling import in_slices, kernel
 from stulong.counting.cells import LEFT_OUT, Cells, cell_of_each_row
 from stulong.measures import ratio
 
-FEW_ROWS = 100
+FEW_ROWS, FEW_PEOPLE = 100, 200
 
 
 @kernel
@@ -41,8 +41,10 @@ def _by_design(
     strata: np.ndarray,
     design: tuple[np.ndarray, np.ndarray, np.ndarray],
     gradients: np.ndarray,
+    of_people: bool,
     out: np.ndarray,
 ) -> None:
+    """Fill each finding's variance, and the number of rows, or of people, that it rests on in effect."""
     weights, clusters, stratum_of = design
     slopes = np.zeros((gradients.shape[1] + 1) * 2 * LEFT_OUT)  # 0 for a row that is left out or has no stratum
     for i in range(len(sides)):
@@ -55,7 +57,12 @@ def _by_design(
             influence = weights[row] * slopes[np.uint64(16 * (strata[row] + 1) + cells[row])]
             totals[np.uint64(clusters[row])] += influence
             floor, fourth = floor + influence**2, fourth + influence**4
-        out[i, 0], out[i, 1] = max(between_clusters(totals, stratum_of), floor), floor * floor / fourth
+        out[i, 0], squares = max(between_clusters(totals, stratum_of), floor), floor
+        if of_people:
+            squares = fourth = 0.0
+            for total in totals:
+                squares, fourth = squares + total**2, fourth + total**4
+        out[i, 1] = squares * squares / fourth
 
 
 @dataclass(frozen=True)
@@ -97,19 +104,22 @@ def pooled_product(totals: np.ndarray, first: np.ndarray, second: np.ndarray, wh
 def spread_of(cells: Cells, estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
     """Under a design, the standard error and its test's degrees of freedom; NaN where the estimate is not finite.
 
-    With weights, a variance that rests on a few rows is too small whenever the heavy ones were missed. Where they are
-    in effect fewer than `FEW_ROWS`, by Satterthwaite's rule, their number caps the degrees of freedom.
+    A variance that rests on a few weighted rows, or on a few of many repeated people, is often too small. Where they
+    are few in effect, by Satterthwaite's rule, their number caps the degrees of freedom.
     """
     items, usable, out = cells.items, np.flatnonzero(np.isfinite(estimate.value)), np.full((len(cells), 2), np.nan)
     sides, among, gradients = cells.sides[usable], cells.among[usable], np.ascontiguousarray(estimate.gradient[usable])
     design, found = (items.weights, items.sample.clusters, items.sample.stratum_of), np.empty((len(usable), 2))
 
+    weighted = items.sample.weights is not None
+    of_people = not weighted and items.sample.design.strata is None and items.df > FEW_PEOPLE
+
     def work(at: slice) -> None:
-        _by_design(items.bits, sides[at], among[at], items.strata.codes, design, gradients[at], found[at])
+        _by_design(items.bits, sides[at], among[at], items.strata.codes, design, gradients[at], of_people, found[at])
 
     in_slices(work, len(usable), cells.step)
     out[usable] = found
-    few = (out[:, 1] < FEW_ROWS) & (items.sample.weights is not None)
+    few = out[:, 1] < (FEW_PEOPLE if of_people else FEW_ROWS if weighted else 0)
     return np.sqrt(out[:, 0]), np.where(few, np.minimum(out[:, 1], items.df), items.df)
 
 

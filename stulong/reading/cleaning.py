@@ -1,6 +1,7 @@
 """From cells as they were typed to columns of numbers, dates or categories."""
 
 import re
+import unicodedata
 from dataclasses import replace
 from typing import Any
 
@@ -36,9 +37,12 @@ def tidy(cells: Cells) -> Cells:
         return cells
     values = compute.replace_substring_regex(cells.values, "[\u200b\ufeff]", "")
     values = compute.utf8_trim_whitespace(compute.replace_substring_regex(values, "[ \t\xa0]+", " "))
-    values = compute.utf8_normalize(compute.replace_substring_regex(values, r'^"([^"]*)"$', r"\1"), "NFC")
-    if not as_mask(compute.string_is_ascii(values)).all() and matches(values, r"(?s).*[^\P{Nd}0-9].*").any():
-        values = pa.array(map(_plain_digits, values.to_pylist()), values.type)
+    values = compute.replace_substring_regex(values, r'^"([^"]*)"$', r"\1")
+    if not as_mask(compute.string_is_ascii(values)).all():
+        # Arrow's own NFC takes accents apart in its older versions.
+        values = pa.array((unicodedata.normalize("NFC", text) for text in values.to_pylist()), values.type)
+        if matches(values, r"(?s).*[^\P{Nd}0-9].*").any():
+            values = pa.array(map(_plain_digits, values.to_pylist()), values.type)
     return replace(cells, values=values)
 
 
