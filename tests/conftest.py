@@ -1,10 +1,17 @@
 import os
 import shutil
+import signal
 
 import pandas as pd
 import pytest
 
 from stulong.study.raw import STAND_IN
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_is_heard():
+    """A background job starts with Ctrl-C ignored, and so would every program that the tests start."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

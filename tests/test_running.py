@@ -63,9 +63,7 @@ def test_a_kernel_that_cannot_start_is_one_line(notebook, tmp_path, monkeypatch)
     ("owner", "step"),
     [(ThreadPoolExecutor, "submit"), (kernels._Kernel, "start_kernel"), (kernels._Kernel, "client")],
 )
-def test_ctrl_c_as_the_first_kernel_starts_stops_every_job(notebook, tmp_path, monkeypatch, request, owner, step):
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+def test_ctrl_c_as_the_first_kernel_starts_stops_every_job(notebook, tmp_path, monkeypatch, owner, step):
     job = notebook("import time; time.sleep(5); open('finished', 'w').close()")
     original, first = getattr(owner, step), threading.Lock()
 
