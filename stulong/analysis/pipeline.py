@@ -2,6 +2,7 @@
 
 from dataclasses import fields, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ from stulong.findings.searching import matching
 from stulong.limits import LEAST_PEOPLE
 from stulong.mining.exceptions import exceptions_to, probes_of
 from stulong.mining.interactions import interactions_in, roles_of
-from stulong.mining.named import EXCEPTION, RULE, names_in, numbered, parts_of, tests_of
+from stulong.mining.named import EXCEPTION, RULE, attributes_in, names_in, numbered, parts_of, tests_of
 from stulong.mining.pairs import Pairs
 from stulong.mining.quantitative import find_quantitative_rules
 from stulong.mining.redundancy import one_direction, prune
@@ -80,13 +81,8 @@ class Analysis:
         if changed & options.section(READING).keys():
             raise TypeError("Options for reading cannot be refined. Call stulong.analyse again.")
         refined = Analysis(self.reading, options, self.name)
-        refined.__dict__.update(
-            {
-                name: value
-                for name, value in vars(self).items()
-                if changed <= _FREE_OF.get(name, set()) and name in _FREE_OF
-            }
-        )
+        kept = (name for name, free in _FREE_OF.items() if changed <= free and name in vars(self))
+        vars(refined).update({name: vars(self)[name] for name in kept})
         return refined
 
     # The table
@@ -122,6 +118,10 @@ class Analysis:
             self._items, asked.outcome(o.outcome), asked.attributes(o.exposures), asked.attributes(o.subgroups)
         )
 
+    def _in_role(self, role: int) -> list[str]:
+        """The attributes that may be the antecedent (0), the consequent (1) or the probe (2)."""
+        return list(compress(self._items.attributes, self._roles.allowed[role]))
+
     @cached_property
     def sample(self) -> pd.DataFrame:
         """Each value's rows, its share of the known rows (weighted, if they are), and its attribute's missing rows."""
@@ -132,13 +132,12 @@ class Analysis:
     @cached_property
     def _mined(self) -> Rules:
         items, roles, o = self._items, self._roles, self.options
-        shape = shape_of(items)
-        left, right = (items.mined & np.append(allowed, False)[items.attribute] for allowed in roles.allowed[:2])
+        shape = shape_of(items, self._in_role(0), self._in_role(1))
         if roles.value is not None:
-            right &= np.arange(len(right)) == roles.value
+            shape = replace(shape, right=shape.right & (np.arange(len(shape.right)) == roles.value))
         least = LEAST_PEOPLE if self.design.weight is None else 0
         wanted = Wanted(o.min_support, o.max_len, o.max_support, o.min_confidence, o.min_lift, True, least)
-        return tested_rules(items, wanted, replace(shape, left=left, right=right), self._correction)
+        return tested_rules(items, wanted, shape, self._correction)
 
     def _tidy(self, findings: pd.DataFrame, kind: str, is_short: bool) -> pd.DataFrame:
         """Without what describes too few people or, unless asked for, says nothing new."""
@@ -146,7 +145,7 @@ class Analysis:
         if self.options.keep_redundant:
             return findings
         findings = findings if is_short else prune(findings, MIN_GAIN)
-        a, b = (self._items.attribute[self._items.numbers(part)[:, -1]] for part in parts_of(findings, RULE))
+        a, b = attributes_in(self._items, findings, RULE).T
         hint = hints(self._items)
         return one_direction(findings, prefer=hint[b] > hint[a])
 
@@ -206,7 +205,7 @@ class Analysis:
             name,
             min_support=o.min_support,
             max_len=o.max_len and o.max_len - 1,
-            attributes=np.array(self._items.attributes)[self._roles.allowed[0]].tolist(),
+            attributes=self._in_role(0),
             design=self.design,
             alpha=o.alpha,
         )
@@ -221,8 +220,7 @@ class Analysis:
             parts = parts_of(rules, RULE)
             items = items.with_named(names_in(*parts))
             rules = Pairs.given(items, *numbered(items, parts))
-        subgroups = np.array(items.attributes)[self._roles.allowed[2]].tolist()
-        probes = probes_of(items, subgroups, items.least(o.min_support), o.max_probe_len, o.max_support)
+        probes = probes_of(items, self._in_role(2), items.least(o.min_support), o.max_probe_len, o.max_support)
         found = exceptions_to(
             items, rules, probes, Criterion("du", 1, o.min_im, o.min_du), self._correction, not keep_all
         )

@@ -10,6 +10,7 @@ import numpy as np
 from stulong.compiling import in_slices, kernel
 from stulong.counting.bitsets import WORDS, intersect, popcount
 from stulong.counting.items import Items
+from stulong.counting.itemsets import widen
 from stulong.measures import ExceptionCounts, RuleCounts
 
 LEFT_OUT = 8  # the cell of a row that a finding does not count
@@ -129,7 +130,7 @@ class Cells:
         a, b = self.a[rows], self.b[rows]
         if turned is not None:
             width = max(a.shape[1], b.shape[1])
-            a, b = (np.pad(side, ((0, 0), (width - side.shape[1], 0))) for side in (a, b))
+            a, b = (widen(side, width) for side in (a, b))
             a, b = np.where(turned[:, None], b, a), np.where(turned[:, None], a, b)
         counted = self.__dict__.get("counts", self.given)
         part = replace(self, a=a, b=b, z=self.z[rows], given=counted and counted.take(rows, turned))

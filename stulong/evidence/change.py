@@ -14,7 +14,7 @@ from stulong.counting.cells import Cells
 from stulong.evidence import association
 from stulong.evidence.collapsing import collapse
 from stulong.evidence.exact import LARGE, SIGNS, STEP, conditional_deviance, log_normal_tails, log_ratio, log_zelen
-from stulong.evidence.variance import Estimate, log_tail, spread_of
+from stulong.evidence.variance import Estimate, log_tails, spread_of
 
 LEAST_FITTED = 0.5  # in each collapsed cell, or the split cannot be tested
 EMPTY = 1e-9
@@ -143,7 +143,7 @@ def _of_part(cells: Cells, tested: bool) -> Change:
 def _wald(cells: Cells, estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
     """The design's standard error, and its two-sided test."""
     error, df = spread_of(cells, estimate)
-    return error, np.minimum(log_tail(-np.abs(estimate.value) / error, df) + np.log(2), 0)
+    return error, log_tails(np.abs(estimate.value) / error, df)
 
 
 def change_in(cells: Cells, tested: bool = True) -> Change:

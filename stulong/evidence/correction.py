@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import digamma
 
 from stulong.checks import check_share
+from stulong.defaults import ALPHA
 from stulong.errors import check_choice
 
 CORRECTIONS = ("bh", "by", "holm", "bonferroni")
@@ -19,7 +20,7 @@ CORRECTIONS = ("bh", "by", "holm", "bonferroni")
 class Correction:
     """A significance level, and Benjamini–Hochberg, Benjamini–Yekutieli, Holm or Bonferroni."""
 
-    alpha: float = 0.05
+    alpha: float = ALPHA
     method: str = "bh"
 
     def __post_init__(self) -> None:

@@ -139,6 +139,11 @@ def log_tail(t: np.ndarray, df: np.ndarray | float) -> np.ndarray:
         return np.nan_to_num(np.where(tail > 0, np.log(tail), log_ndtr(t)))  # past a float's range, it still ranks
 
 
+def log_tails(t: np.ndarray, df: np.ndarray | float) -> np.ndarray:
+    """The two-sided p-value's log, for a statistic that is the higher the further from chance."""
+    return np.minimum(log_tail(-t, df) + np.log(2), 0)
+
+
 def reach(df: float | np.ndarray, level: float = 0.95) -> np.ndarray:
     """How many standard errors an interval reaches to each side."""
     return np.where(np.isfinite(df), stdtrit(np.minimum(df, 1e9), (1 + level) / 2), ndtri((1 + level) / 2))

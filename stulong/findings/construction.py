@@ -9,7 +9,7 @@ from scipy.special import xlogy
 
 from stulong.counting.items import Items
 from stulong.measures import ratio
-from stulong.mining.named import EXCEPTION, names_in, parts_of
+from stulong.mining.named import EXCEPTION, attributes_in
 
 PREDICTED = 0.98  # the R² with which two columns give the third
 TOLD = 0.6  # the share of an attribute's entropy that a grouping leaves no doubt about
@@ -41,15 +41,9 @@ def _predicted(numbers: np.ndarray, weights: np.ndarray, sets: np.ndarray) -> np
     return np.concatenate(fits) >= PREDICTED
 
 
-def _attributes(items: Items, found: pd.DataFrame) -> np.ndarray:
-    parts = parts_of(found, EXCEPTION)
-    items = items.with_named(names_in(*parts))
-    return np.column_stack([items.attribute[items.numbers(part)[:, 0]] for part in parts])
-
-
 def by_arithmetic(items: Items, raw: pd.DataFrame, found: pd.DataFrame) -> np.ndarray:
     """For each interaction, whether two of its columns give the third in the `raw` rows, before they were cut."""
-    sets = _attributes(items, found)
+    sets = attributes_in(items, found, EXCEPTION)
     numeric = np.array([name in raw and raw[name].dtype.kind in "iuf" for name in items.attributes])
     chosen, flagged = numeric[sets].all(axis=1), np.zeros(len(found), bool)
     if chosen.any():
@@ -86,5 +80,6 @@ def of_one_grouping(items: Items, raw: pd.DataFrame, found: pd.DataFrame) -> np.
         return left < (1 - TOLD) * _entropy(levels, weights)
 
     return np.array(
-        [any(tells(*pair) for pair in permutations(own, 2)) for own in _attributes(items, found).tolist()], bool
+        [any(tells(*pair) for pair in permutations(own, 2)) for own in attributes_in(items, found, EXCEPTION).tolist()],
+        bool,
     )

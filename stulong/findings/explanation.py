@@ -43,8 +43,18 @@ def in_words(conditions: Iterable[str]) -> str:
     return " and ".join(spaced(str(item)) for item in sorted(conditions))
 
 
-def _has(row: pd.Series, column: str) -> bool:
+def has(row: pd.Series, column: str) -> bool:
     return column in row and bool(np.all(pd.notna(row[column])))
+
+
+def is_weighted(row: pd.Series) -> bool:
+    return has(row, "design") and any(role.startswith("weight=") for role in row["design"])
+
+
+def counts_by_place(row: pd.Series) -> dict[str, RuleCounts]:
+    """A finding's known rows inside and outside its subgroup."""
+    whole, inside = (RuleCounts(*(row[name] for name in names)) for names in (KNOWN_COUNTS[:4], KNOWN_COUNTS[4:]))
+    return {"inside": inside, "outside": whole.minus(inside)}
 
 
 def _figure(value: float) -> str:
@@ -64,7 +74,7 @@ def _figure(value: float) -> str:
 def _share(row: pd.Series, part: Any, whole: Any, weighted: str) -> str:
     """A share with its counts. Where it is weighted or pooled over strata, it is that of the column `weighted`."""
     part, whole = int(part), int(whole)
-    if whole and (_has(row, "design") or (_has(row, "adjusted_for") and weighted.startswith("risk"))):
+    if whole and (has(row, "design") or (has(row, "adjusted_for") and weighted.startswith("risk"))):
         return f"{row[weighted]:.1%} of {whole:,}"
     return f"{part:,} of {whole:,}" + (f" ({part / whole:.1%})" if whole else "")
 
@@ -80,34 +90,34 @@ def _verdict(row: pd.Series, subject: str) -> str:
 def _conditions_of_it(row: pd.Series, say: Say) -> str:
     """What was left out, weighted or held fixed."""
     notes = []
-    if _has(row, "known") and (unknown := int(row["n"] - row["known"])):
+    if has(row, "known") and (unknown := int(row["n"] - row["known"])):
         notes.append(f"leaving out {unknown:,} {'row' if unknown == 1 else 'rows'} with a missing value")
-    if _has(row, "design") and any(role.startswith("weight=") for role in row["design"]):
+    if is_weighted(row):
         notes.append("with the shares weighted")
-    if _has(row, "adjusted_for"):
+    if has(row, "adjusted_for"):
         notes.append(f"with {say(row['adjusted_for'])} held fixed")
     return "".join(f", {note}" for note in notes)
 
 
 def explanation_of(row: pd.Series, say: Say = in_words) -> str:
     """The sentence on the attribute that removes or reverses a finding, if one does."""
-    if not _has(row, "explained_by"):
+    if not has(row, "explained_by"):
         return ""
     before, after, name = row["crude_estimate"], row["stratified_estimate"], say([row["explained_by"]])
-    measure = "the ratio of the odds ratios" if _has(row, "probe") else "the odds ratio"
+    measure = "the ratio of the odds ratios" if has(row, "probe") else "the odds ratio"
     effect = "reverses" if (before > 1) != (after > 1) and abs(np.log(after)) > SLIGHT else "explains"
     return f"But {name} {effect} this: within its levels, {measure} is {_figure(after)}, not {_figure(before)}."
 
 
 def _rule(row: pd.Series, say: Say) -> str:
-    names = KNOWN_COUNTS[:4] if _has(row, "known") else RULE_COUNTS
+    names = KNOWN_COUNTS[:4] if has(row, "known") else RULE_COUNTS
     (n, a, b, ab), (left, right) = (row[name] for name in names), (say(row[name]) for name in RULE)
-    if _has(row, "design"):
+    if has(row, "design"):
         others = f"{row['known_confidence'] / row['known_lift']:.1%} of all {int(n):,}"
     else:
         others = f"{_share(row, b - ab, n - a, '')} of the others"
     text = f"Among rows with {left}, {right} holds for {_share(row, ab, a, 'known_confidence')}, against {others}"
-    if not _has(row, "adjusted_for"):
+    if not has(row, "adjusted_for"):
         return f"{text}{_conditions_of_it(row, say)}; {_verdict(row, 'this')}."
     odds = f"The odds ratio is {_figure(row['adjusted_odds_ratio'])}{_conditions_of_it(row, say)}"
     return f"{text}. {odds}; {_verdict(row, 'this')}."
@@ -117,7 +127,7 @@ def _first_gap_is_clear(row: pd.Series) -> bool:
     """Whether the confidence of A ⇒ B alone would stand out from the whole search."""
     counts = RuleCounts(*(np.array([int(row[f"known_{part}"])]) for part in ("a", "az", "ab", "abz")))
     log_p = log_fisher((counts, -1 if row.get("direction") == "stronger" else 1))[0]
-    return not _has(row, "design") and np.exp(log_p) * row.get("candidates", 1e6) <= ALPHA
+    return not has(row, "design") and np.exp(log_p) * row.get("candidates", 1e6) <= ALPHA
 
 
 def _exception(row: pd.Series, say: Say, test: str) -> str:
@@ -158,10 +168,9 @@ def is_pooled(row: pd.Series) -> bool:
 
 def _interaction(row: pd.Series, say: Say) -> str:
     a, b, z = (say(row[name]) for name in EXCEPTION)
-    whole, inside = (RuleCounts(*(row[name] for name in names)) for names in (KNOWN_COUNTS[:4], KNOWN_COUNTS[4:]))
     shares = [
         _share(row, part, size, f"risk_{side}_{place}")
-        for place, c in (("inside", inside), ("outside", whole.minus(inside)))
+        for place, c in counts_by_place(row).items()
         for side, part, size in (("exposed", c.ab, c.a), ("unexposed", c.b - c.ab, c.n - c.a))
     ]
     text = f"Where {z}, {b} holds for {shares[0]} with {a} and {shares[1]} without; "
@@ -180,7 +189,7 @@ def _interaction(row: pd.Series, say: Say) -> str:
 
 
 def _segment(row: pd.Series, say: Say) -> str:
-    gap = f"a gap of more than {row['delta']:g}" if _has(row, "delta") and row["delta"] else "this"
+    gap = f"a gap of more than {row['delta']:g}" if has(row, "delta") and row["delta"] else "this"
     return (
         f"Among the {int(row['n']):,} rows with {say(row['segment'])}, the mean of {say([row['target']])} is "
         f"{row['mean']:.4g}, against {row['mean_rest']:.4g} in {int(row['n_rest']):,} others"
@@ -206,7 +215,7 @@ def headline(finding: Named, say: Say = in_words) -> str:
             f"{say([row['target']])} is {'higher' if row['difference'] > 0 else 'lower'} where {say(row['segment'])}."
         )
     a, b = (say(row[name]) for name in RULE)
-    if not _has(row, "probe"):
+    if not has(row, "probe"):
         return f"{b} is more common with {a}."
     z = say(row["probe"])
     if test != "interaction":

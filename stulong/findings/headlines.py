@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from stulong.counting.items import Items
 from stulong.findings.kinship import kinship, ruled_out
-from stulong.mining.named import EXCEPTION, names_in, parts_of
+from stulong.mining.named import EXCEPTION, attributes_in
 
 LEAST_CHANGE = 1.5  # cutting one shared cause into thirds leaves a ratio of about 1.4
 LEAST_IN_RATIO, LEAST_IN_DIFFERENCE = 1.1, 0.25  # a factor, and a share of the larger difference
@@ -74,10 +74,7 @@ def distinct_among(items: Items, found: pd.DataFrame, most: int) -> pd.DataFrame
     """The first `most` whose attributes neither restate nor bound each other, and that echo no earlier one."""
     if found.empty:
         return found
-    parts = parts_of(found, EXCEPTION)
-    items = items.with_named(names_in(*parts))
-    owners = items.attribute[np.column_stack([items.numbers(part)[:, -1] for part in parts])]
-    used, sets = np.unique(owners, return_inverse=True)
+    used, sets = np.unique(attributes_in(items, found, EXCEPTION), return_inverse=True)
     kin, bounds = kinship(items, used, used), ruled_out(items, used, used) >= RULED_OUT
     picked: list[int] = []
     rules: Counter[frozenset[int]] = Counter()

@@ -23,6 +23,7 @@ from stulong.numerals import Numerals, matches
 from stulong.reading.cells import Cells
 from stulong.reading.cleaning import decimal_mark
 from stulong.reading.decisions import Decisions
+from stulong.reading.declared import is_numeric
 from stulong.reading.delimited import read_delimited
 from stulong.reading.margins import empty_rows
 from stulong.reading.settings import Settings
@@ -57,7 +58,7 @@ def _cell(value: Any) -> str:
 
 def _cells(column: pd.Series) -> pa.Array:
     """A column as the text of its cells. Arrow prints numbers ten times as fast as pandas."""
-    if types.is_numeric_dtype(column) and not types.is_bool_dtype(column):
+    if is_numeric(column):
         text = compute.cast(pa.array(column, from_pandas=True), pa.large_string())
         if types.is_float_dtype(column):  # 1.0, so that it reads back as a float
             text = compute.if_else(

@@ -111,6 +111,13 @@ def names_in(*parts: Iterable[Collection[Any]]) -> set[str]:
     return set(map(str, set().union(*chain(*parts))))
 
 
+def attributes_in(items: Items, findings: pd.DataFrame, columns: tuple[str, ...]) -> np.ndarray:
+    """For each finding and each of its parts, the place of the attribute of the part's last condition."""
+    parts = parts_of(findings, columns)
+    items = items.with_named(names_in(*parts))
+    return np.column_stack([items.attribute[items.numbers(part)[:, -1]] for part in parts])
+
+
 def numbered(items: Items, parts: list[list[frozenset[Any]]]) -> list[np.ndarray]:
     """The parts as lists of itemsets. Each part needs a condition, and no attribute may be used twice."""
     sets = [items.numbers(part) for part in parts]

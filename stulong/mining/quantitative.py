@@ -14,7 +14,7 @@ from stulong.design import Design
 from stulong.errors import InputError, check_choice
 from stulong.evidence.correction import Correction
 from stulong.evidence.means import compare_means, describe
-from stulong.evidence.variance import log_tail, reach
+from stulong.evidence.variance import log_tails, reach
 from stulong.measures import ratio
 from stulong.mining.frames import evidence, result
 from stulong.mining.frequent import frequent_items, frequent_itemsets
@@ -53,7 +53,7 @@ def _log_p(
     items: Items, difference: np.ndarray, error: np.ndarray, delta: np.ndarray | float
 ) -> tuple[np.ndarray, np.ndarray]:
     z = ratio(np.abs(difference) - delta, error)
-    return z, np.minimum(0, np.log(2) + log_tail(-z, items.df))
+    return z, log_tails(z, items.df)
 
 
 def _frame(

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import arff
 import pandas as pd
-from pandas.api import types
 
 from stulong.columns import categories, check_table, label
 from stulong.errors import InputError
 from stulong.reading.dates import LAST_YEAR
+from stulong.reading.declared import is_numeric
 from stulong.saving import write_whole
 
 _QUOTED = r"""'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*\""""
@@ -95,7 +95,7 @@ def write_arff(table: pd.DataFrame, path: str | Path, relation: str | None = Non
     for name, column in table.items():
         codes, values = categories(column)
         texts = [_quoted(label(value)) for value in values]
-        numeric = not texts or (types.is_numeric_dtype(column) and not types.is_bool_dtype(column))
+        numeric = not texts or is_numeric(column)
         kind = "NUMERIC" if numeric else "{" + ",".join(dict.fromkeys(texts)) + "}"
         attributes.append(f"@ATTRIBUTE {_quoted(str(name))} {kind}")
         columns.append(pd.Series([*texts, "?"], dtype=object).to_numpy()[codes])

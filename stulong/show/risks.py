@@ -9,9 +9,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from stulong.evidence.variance import reach, wilson
-from stulong.findings.explanation import explanation_of, headline, is_pooled
-from stulong.measures import RuleCounts
-from stulong.mining.frames import KNOWN_COUNTS
+from stulong.findings.explanation import counts_by_place, explanation_of, has, headline, is_pooled, is_weighted
 from stulong.mining.named import EXCEPTION
 from stulong.show.html import TEMPLATES
 from stulong.show.naming import Naming
@@ -30,14 +28,6 @@ class Risk:
     high: float
     cases: int
     rows: int
-
-
-def has(row: pd.Series, column: str) -> bool:
-    return column in row and bool(np.all(pd.notna(row[column])))
-
-
-def is_weighted(row: pd.Series) -> bool:
-    return has(row, "design") and any(role.startswith("weight=") for role in row["design"])
 
 
 def ratio_text(value: float) -> str:
@@ -79,13 +69,12 @@ def _risk(row: pd.Series, column: str, cases: Any, rows: Any) -> Risk:
 
 def four_risks(row: pd.Series) -> dict[str, tuple[Risk, Risk]]:
     """Inside and outside the subgroup, the risk with the antecedent and the risk without it."""
-    whole, inside = (RuleCounts(*(row[name] for name in names)) for names in (KNOWN_COUNTS[:4], KNOWN_COUNTS[4:]))
     return {
         place: (
             _risk(row, f"risk_exposed_{place}", c.ab, c.a),
             _risk(row, f"risk_unexposed_{place}", c.b - c.ab, c.n - c.a),
         )
-        for place, c in zip(PLACES, (inside, whole.minus(inside)), strict=True)
+        for place, c in counts_by_place(row).items()
     }
 
 

@@ -4,18 +4,17 @@ import numpy as np
 import pandas as pd
 
 from stulong import defaults
+from stulong.mining.named import EXCEPTION
 from stulong.mining.scoring import score_exceptions, score_rules
 from stulong.study.audit import audit
 from stulong.study.entry import men_of
 from stulong.study.paper import beside_published, printed_exceptions, printed_rules
 
-PARTS = ["antecedents", "consequents", "probe"]
-
 
 def _men(table: pd.DataFrame, group: str, printed: pd.DataFrame) -> pd.DataFrame:
     """One group. A value that the paper uses and a corrected codebook has renamed counts as absent."""
     men = men_of(table, group).copy()
-    for item in sorted(frozenset().union(*printed.filter(PARTS).to_numpy().ravel())):
+    for item in sorted(frozenset().union(*printed.filter(EXCEPTION).to_numpy().ravel())):
         name, value = item.split("=", 1)
         if value not in men[name].cat.categories:
             men[name] = men[name].cat.add_categories(value)
@@ -66,7 +65,7 @@ def in_open_search(
     min_du: float = defaults.MIN_DU,
 ) -> pd.Series:
     """For each named rule or exception, "found" if a search returned it, and otherwise what it fell short of."""
-    parts = list(named.filter(PARTS))
+    parts = list(named.filter(EXCEPTION))
     returned = set(found[parts].itertuples(index=False, name=None))
     reasons = {
         "the rule is below the minimum support": named["n_ab"] / named["n"] < min_support,

@@ -6,21 +6,17 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
+from stulong.measures import RuleCounts
 from stulong.mining.scoring import score_exceptions
 from stulong.study.audit import recovered_exceptions
 
 
-def _cells(n: int, a: int, b: int, ab: int) -> np.ndarray:
-    """The rows with both sides, with A only, with B only and with neither."""
-    return np.array([ab, a - ab, b - ab, n - a - b + ab])
-
-
 def _scored(counts: Any) -> pd.DataFrame:
     """The exception of a table that has exactly these counts."""
-    inside = _cells(counts.n_z, counts.n_az, counts.n_bz, counts.n_abz)
-    outside = _cells(counts.n, counts.n_a, counts.n_b, counts.n_ab) - inside
+    inside = RuleCounts(counts.n_z, counts.n_az, counts.n_bz, counts.n_abz)
+    outside = RuleCounts(counts.n, counts.n_a, counts.n_b, counts.n_ab).minus(inside)
     cells = pd.MultiIndex.from_product([["yes", "no"]] * 3, names=["Z", "A", "B"])
-    men = cells.repeat([*inside, *outside]).to_frame(index=False)
+    men = cells.repeat([*inside.cells(), *outside.cells()]).to_frame(index=False)
     return score_exceptions(men, [("A=yes", "B=yes", "Z=yes")])
 
 
