@@ -1,0 +1,45 @@
+"""What leads on a dozen real tables. After a change that is meant to alter it, run this file and read the diff."""
+
+from pathlib import Path
+
+import pytest
+from public import public
+
+import stulong
+from stulong.findings.explanation import headline
+
+PINS = Path(__file__).with_name("leading")
+TABLES = [
+    "AER::CPS1985",
+    "MASS::birthwt",
+    "carData::Arrests",
+    "carData::Chile",
+    "carData::GSSvocab",
+    "carData::TitanicSurvival",
+    "datasets::Titanic",
+    "datasets::UCBAdmissions",
+    "mosaicData::Whickham",
+    "openintro::yrbss",
+    "stevedata::gss_wages",
+    "survival::flchain",
+]
+
+
+def what_leads(name):
+    analysis = stulong.analyse(public(name))
+    leading = {"Headline": analysis.headlines, "Rule": analysis.leading_rules, "Exception": analysis.leading_exceptions}
+    return "".join(f"{kind}: {headline(row)}\n" for kind, frame in leading.items() for _, row in frame.iterrows())
+
+
+def pin_of(name):
+    return PINS / f"{name.replace('::', '.')}.txt"
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_what_leads_is_as_pinned(name):
+    assert what_leads(name) == pin_of(name).read_text("utf-8")
+
+
+if __name__ == "__main__":
+    for table in TABLES:
+        pin_of(table).write_text(what_leads(table), "utf-8", newline="\n")
