@@ -18,7 +18,7 @@ import stulong
 from benchmarks import tables
 from benchmarks.timing import best_time, heading, row
 from stulong import figures
-from stulong.show.drawing import png
+from stulong.report.drawing import png
 
 SIZES = (2_000, 100_000, 500_000)
 MOST_IN_A_SHEET = 100_000  # writing the workbook takes minutes beyond this

@@ -1,22 +1,21 @@
 # The public names. Editors read this file, and so does __init__.py: a new name needs one line here.
+from . import core as core
 from . import defaults as defaults
 from . import study as study
+from .analysis.highlights import by_evidence as by_evidence
+from .analysis.highlights import highlights as highlights
 from .analysis.pipeline import Analysis as Analysis
 from .analysis.pipeline import analyse as analyse
+from .analysis.wording import explain as explain
 from .counting.encoding import one_hot as one_hot
 from .design import Design as Design
 from .errors import InputError as InputError
 from .explorer.widget import explore as explore
-from .findings.explanation import explain as explain
-from .findings.highlights import by_evidence as by_evidence
-from .findings.highlights import highlights as highlights
-from .findings.intervals import add_intervals as add_intervals
-from .findings.storing import read_results as read_results
-from .findings.storing import write_results as write_results
 from .mining.adjustment import adjust as adjust
 from .mining.exceptions import find_confidence_exceptions as find_confidence_exceptions
 from .mining.exceptions import find_exceptions as find_exceptions
 from .mining.interactions import find_interactions as find_interactions
+from .mining.intervals import add_intervals as add_intervals
 from .mining.quantitative import find_quantitative_rules as find_quantitative_rules
 from .mining.ranges import find_range_rules as find_range_rules
 from .mining.ranges import with_ranges as with_ranges
@@ -38,12 +37,14 @@ from .preparing.preparation import prepare as prepare
 from .reading.arff import write_arff as write_arff
 from .reading.table import read_file as read_file
 from .reading.table import read_table as read_table
-from .reporting.page import Page as Page
-from .show import figures as figures
-from .show.tables import present as present
-from .show.tables import to_latex as to_latex
+from .report import figures as figures
+from .report.storing import read_results as read_results
+from .report.storing import write_results as write_results
+from .report.tables import present as present
+from .report.tables import to_latex as to_latex
 from .study.entry import load_entry as load_entry
 from .study.follow_up import load_follow_up as load_follow_up
 from .study.nhefs import load_nhefs as load_nhefs
+from .workbook.notebook import Page as Page
 
 __version__: str

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 from stulong import __version__
 from stulong.bundled import DATA, NOTEBOOKS
 from stulong.checks import check_number
-from stulong.errors import InputError
+from stulong.errors import IN_COMMAND, InputError
 from stulong.flags import in_flags
 from stulong.options import Options, flag
 
@@ -24,7 +24,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def _report(entry: Path | None, out: Path, codebook: Path | None) -> int:
-    from stulong.reporting.report import report
+    from stulong.workbook.building import report
 
     print(f"Open {report(entry, out, codebook)}")
     return 0
@@ -35,8 +35,9 @@ def _mine(file: Path, out: Path | None, **given: Any) -> int:
         if option.name in given and option.metadata["check"]:
             option.metadata["check"](flag(option.name), given[option.name])
 
-    from stulong.reporting.mine import default_folder, mine
+    from stulong.workbook.mine import default_folder, mine
 
+    IN_COMMAND.set(True)
     try:
         print(f"Open {mine(file, out or default_folder(file), given)}")
     except InputError as error:

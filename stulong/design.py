@@ -1,12 +1,15 @@
 """How the rows were sampled."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from stulong.errors import InputError, check_choice
+from stulong.limits import LEAST_PEOPLE
 
+LEAST_DEGREES = 4
 MOST_RECORDS = 10**13  # well inside what a float counts exactly
 
 
@@ -27,6 +30,8 @@ class Design:
         restart in each stratum.
     subpopulation
         True for the rows to analyse. The others still define the strata and clusters.
+    person
+        Whose row it is, where that is not the cluster. It changes no test: the floor of five people counts it.
     """
 
     count: str | None = None
@@ -34,6 +39,7 @@ class Design:
     strata: str | None = None
     cluster: str | None = None
     subpopulation: str | None = None
+    person: str | None = None
 
     def __post_init__(self) -> None:
         if self.count is not None and self.is_survey:
@@ -115,3 +121,72 @@ class Design:
         strata[sampled] = codes["strata"]
         clusters[sampled] = np.unique(codes["strata"] * len(table) + codes["cluster"], return_inverse=True)[1]
         return strata, clusters
+
+    def persons(self, table: pd.DataFrame) -> np.ndarray | None:
+        """Each row's person, or else its cluster, as a number. None if each record is a person of its own."""
+        if self.person is not None:
+            return Design(cluster=self.person).clusters(table)[1]
+        return None if self.cluster is None else self.clusters(table)[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A design bound to the rows that are analysed: each row's weight, cluster and person, where it has them."""
+
+    design: Design
+    weights: np.ndarray | None = None
+    clusters: np.ndarray | None = None
+    stratum_of: np.ndarray | None = None  # for every cluster of the design, also those with no analysed row
+    persons: np.ndarray | None = None  # what the floor of five counts, unless each record is a person
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, design: Design, rows: np.ndarray) -> Self:
+        weights = design.weights(table)
+        if weights is not None:
+            weights = weights[rows] if design.count is not None else _summable(weights[rows])
+        persons = None if (everyone := design.persons(table)) is None else everyone[rows]
+        if not design.is_survey:
+            return cls(design, weights, persons=persons)
+        strata, clusters = design.clusters(table)
+        stratum_of = np.zeros(clusters.max() + 1, np.int64)
+        stratum_of[clusters[clusters >= 0]] = strata[clusters >= 0]
+        sample = cls(design, weights, clusters[rows], stratum_of, persons)
+        sample._check_size()
+        return sample
+
+    def _check_size(self) -> None:
+        clusters, strata = self.units(slice(None))
+        if clusters >= LEAST_PEOPLE and clusters - strata >= LEAST_DEGREES:
+            return
+        named = self.design.cluster or self.design.strata or self.design.weight
+        raise InputError(
+            f"With {named!r}, the rows analysed lie in {clusters:,} cluster(s) and {strata:,} stratum or strata. The "
+            f"tests need {LEAST_DEGREES} more clusters than strata. Name smaller clusters or wider strata, keep more "
+            "rows, or go without and treat the column as an attribute."
+        )
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Some rows, as a subpopulation."""
+        by_row = {"weights": self.weights, "clusters": self.clusters, "persons": self.persons}
+        return replace(self, **{name: values[rows] for name, values in by_row.items() if values is not None})  # type: ignore[arg-type]
+
+    def people(self, groups: np.ndarray, size: int) -> np.ndarray:
+        """How many people each group has, given each row's group or −1."""
+        if self.persons is not None:
+            groups = pd.unique(self.persons * (size + 1) + groups + 1) % (size + 1) - 1
+        counts = self.weights if self.design.count is not None and self.persons is None else None
+        return np.bincount(np.add(groups, 1, dtype=np.intp), counts, minlength=size + 1)[1:]
+
+    def units(self, rows: np.ndarray | slice) -> tuple[int, int]:
+        """How many clusters and strata some rows lie in."""
+        assert self.clusters is not None
+        assert self.stratum_of is not None
+        met = np.bincount(self.clusters[rows], minlength=len(self.stratum_of)) > 0
+        return int(met.sum()), len(np.unique(self.stratum_of[met]))
+
+
+def _summable(weights: np.ndarray) -> np.ndarray:
+    """Weights with a mean of 1, on a grid so coarse that every sum is exact and an empty cell comes out as 0."""
+    scaled = weights / weights.max()
+    grid = 2.0 ** (len(weights).bit_length() - 51)
+    return np.maximum(np.round(scaled / scaled.mean() / grid), 1) * grid

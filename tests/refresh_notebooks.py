@@ -6,7 +6,7 @@ import sys
 import nbformat
 
 from stulong.bundled import NOTEBOOKS
-from stulong.reporting.running import Job, run
+from stulong.workbook.running import Job, run
 
 if __name__ == "__main__":
     os.environ["STULONG_DATA"] = "stand-in"

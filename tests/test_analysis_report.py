@@ -11,8 +11,8 @@ from commands import snapshot
 from oracle import two_strata
 
 import stulong
-from stulong.analysis import report
 from stulong.analysis.question import CHOSEN
+from stulong.report import page as report
 from stulong.study.raw import STAND_IN
 
 SCRIPT = "<script>document.title='run'</script>"

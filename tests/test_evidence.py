@@ -21,11 +21,11 @@ from stulong import (
     score_exceptions,
     score_rules,
 )
+from stulong.core.measures import ExceptionCounts, RuleCounts
 from stulong.counting.cells import totals_of
 from stulong.evidence import kinds
 from stulong.evidence.correction import Correction
 from stulong.evidence.exact import log_fisher, log_zelen
-from stulong.measures import ExceptionCounts, RuleCounts
 
 RULE, EXCEPTION = [("A=y", "B=y")], [("A=y", "B=y", "Z=y")]
 

@@ -10,7 +10,8 @@ import pytest
 from mlxtend.frequent_patterns import apriori, association_rules
 from oracle import Oracle, exactly, keys, random_table, two_strata
 
-from stulong import Design, find_confidence_exceptions, find_exceptions, find_rules, measures, one_hot, score_exceptions
+from stulong import Design, find_confidence_exceptions, find_exceptions, find_rules, one_hot, score_exceptions
+from stulong.core import measures
 from stulong.mining import search
 
 

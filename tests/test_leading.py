@@ -6,7 +6,7 @@ import pytest
 from public import public
 
 import stulong
-from stulong.findings.explanation import headline
+from stulong.analysis.wording import headline
 
 PINS = Path(__file__).with_name("leading")
 TABLES = [

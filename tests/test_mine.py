@@ -16,7 +16,7 @@ from oracle import two_strata
 from stulong import Options, __version__, analyse, cli, read_results
 from stulong.bundled import NOTEBOOKS
 from stulong.flags import in_flags
-from stulong.reporting import mine
+from stulong.workbook import mine
 
 ASKED = ["--outcome", "B=y", "--missing", "sex=99", "--set", "weight=70,90", "--group", "sex", "--alpha", "0.1"]
 NAME = "Łódź é.2023"

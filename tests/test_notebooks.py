@@ -42,7 +42,7 @@ def test_each_uses_only_public_names(path):
 
 @pytest.mark.parametrize(
     "code",
-    ["import stulong.measures", "from stulong.show.tables import present", "study.raw.STAND_IN", "stulong.mining"],
+    ["import stulong.measures", "from stulong.report.tables import present", "study.raw.STAND_IN", "stulong.mining"],
 )
 def test_an_internal_name_is_noticed(code):
     assert internals_in(code)

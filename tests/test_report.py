@@ -15,7 +15,7 @@ from commands import STULONG, prose, snapshot, stulong
 
 from stulong import InputError, read_results
 from stulong.bundled import NOTEBOOKS, ROOT
-from stulong.reporting import report as reporting
+from stulong.workbook import building as reporting
 
 GROUPS = ["A", "B", "C", "total"]
 

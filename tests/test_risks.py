@@ -4,8 +4,8 @@ import pytest
 from bs4 import BeautifulSoup
 
 import stulong
-from stulong.show.naming import Naming
-from stulong.show.risks import card, four_risks, picture, styled
+from stulong.report.cards import card, four_risks, picture, styled
+from stulong.report.labels import Naming
 
 HOSTILE = "<img src> & $1$"
 CELLS = {("in", 1): (80, 20), ("in", 0): (20, 80), ("out", 1): (30, 70), ("out", 0): (30, 70)}

@@ -8,8 +8,8 @@ import psutil
 import pytest
 
 from stulong import InputError
-from stulong.reporting import kernels, running
-from stulong.reporting.running import Job, run
+from stulong.workbook import kernels, running
+from stulong.workbook.running import Job, run
 
 PARAMETERS = 'outcome = None  # "column=value"\nsizes: list[int] = [\n    1,\n]'
 

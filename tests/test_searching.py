@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from stulong.findings.searching import matching
+from stulong.analysis.searching import matching
 
 RULES = [
     ("Age=55–64", "DiedBy1992=yes"),

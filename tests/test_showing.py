@@ -12,10 +12,10 @@ from oracle import two_strata
 
 import stulong
 from stulong import figures
-from stulong.show.drawing import png
-from stulong.show.html import TEMPLATES, render_page
-from stulong.show.labels import cells, condition_labels
-from stulong.show.svg import svg
+from stulong.report.drawing import png
+from stulong.report.html import TEMPLATES, render_page
+from stulong.report.labels import cells, condition_labels
+from stulong.report.svg import svg
 from stulong.study.reproduction import comparison, paper_exceptions, paper_rules
 
 LONG = "How often in the last twelve months did you spend $\\frac{ or $5-$10 on any of the following things? " * 2
@@ -108,7 +108,7 @@ def test_latex_compiles_and_fits_the_line(tmp_path, program):
 
 
 def test_tables_and_pages_need_no_matplotlib():
-    program = "import sys, stulong.show.html, stulong.show.tables; stulong.Page; print('matplotlib' in sys.modules)"
+    program = "import sys, stulong.report.html, stulong.report.tables; stulong.Page; print('matplotlib' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
 
 

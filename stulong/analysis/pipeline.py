@@ -9,28 +9,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stulong.analysis.provenance import bundled_source
+from stulong.analysis.confounding import explained_by
+from stulong.analysis.construction import by_arithmetic, of_one_grouping
+from stulong.analysis.headlines import contenders, distinct_among
+from stulong.analysis.highlights import by_evidence, highlights
+from stulong.analysis.privacy import without_few
 from stulong.analysis.question import Question, read
+from stulong.analysis.sample import sample_of
+from stulong.analysis.searching import matching
+from stulong.analysis.wording import explain, headline
 from stulong.counting.items import Items
 from stulong.design import Design
 from stulong.errors import InputError
 from stulong.evidence.correction import Correction
-from stulong.findings.confounding import explained_by
-from stulong.findings.construction import by_arithmetic, of_one_grouping
-from stulong.findings.explanation import explain, headline
-from stulong.findings.headlines import contenders, distinct_among
-from stulong.findings.highlights import by_evidence, highlights
-from stulong.findings.privacy import without_few
-from stulong.findings.sample import sample_of
-from stulong.findings.searching import matching
 from stulong.limits import LEAST_PEOPLE
 from stulong.mining.exceptions import exceptions_to, probes_of
 from stulong.mining.interactions import interactions_in, roles_of
 from stulong.mining.named import EXCEPTION, RULE, attributes_in, names_in, numbered, parts_of, tests_of
+from stulong.mining.orienting import Roles, hints, is_yes
 from stulong.mining.pairs import Pairs
 from stulong.mining.quantitative import find_quantitative_rules
 from stulong.mining.redundancy import one_direction, prune
-from stulong.mining.roles import Roles, hints, is_yes
 from stulong.mining.rules import Rules, Wanted, shape_of, tested_rules
 from stulong.mining.scoring import cells_of, compare_groups, score_rules
 from stulong.mining.search import Criterion
@@ -313,16 +312,18 @@ class Analysis:
 
     def save(self, folder: str | Path) -> Path:
         """Write the report of `stulong mine`, all or nothing, keeping any edited file. Returns its page's path."""
-        from stulong.analysis.files import save
+        from stulong.report.files import save
 
         return save(self, Path(folder).expanduser())
 
     def _repr_html_(self) -> str:
-        from stulong.analysis.report import summary
+        from stulong.report.page import summary
 
         return summary(self)
 
     def __repr__(self) -> str:
+        from stulong.report.provenance import bundled_source
+
         sizes = ", ".join(f"{count:,} {name}" for name, count in self.tested["significant"].items())
         lines = [f"{headline(row)} {explain(row)}" for _, row in self.headlines.iterrows()]
         source = [f"Source: {found[0]}."] if (found := bundled_source(self.reading.table)) else []

@@ -1,7 +1,7 @@
 """From a table and the options to the rows, columns and roles that are searched."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from stulong.analysis.rows import CHOSEN, Decision, rows_of
 from stulong.checks import Names, as_list
 from stulong.columns import is_continuous
 from stulong.counting.encoding import encode
@@ -18,17 +19,13 @@ from stulong.design import Design
 from stulong.errors import InputError, check_choice, listed, not_found
 from stulong.limits import LEAST_PEOPLE
 from stulong.mining.scoring import hold_out
-from stulong.options import READING, SAMPLE, Options
+from stulong.options import READING, Options
 from stulong.preparing.binning import Bins
 from stulong.preparing.preparation import Preparation, plan_preparation
-from stulong.preparing.roles import design_like, recognise_design
 from stulong.preparing.steps import SET_ASIDE, Categories
-from stulong.preparing.where import rows_where
 from stulong.reading.table import Reading, from_frame, read_file
 
-CHOSEN = "(chosen by where)"  # the column that marks a design's subpopulation
 LEARNING_SHARE = 0.3  # of the rows, for cut points that are learnt from the outcome
-Decision = tuple[str, str, str]
 
 
 def read(table_or_path: pd.DataFrame | str | Path, options: Options) -> Reading:
@@ -58,23 +55,6 @@ def split_setting(table: pd.DataFrame, text: str) -> tuple[str, str | None]:
     return name, text[len(name) + 1 :]
 
 
-def _rows(raw: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, Design, list[Decision]]:
-    """The table and its design, after `where`. Under a survey design the other rows stay, as they define it."""
-    said = options.section(SAMPLE)
-    design, decisions = recognise_design(raw, **said)
-    if not as_list(options.where):
-        return raw, design, list(decisions.itertuples(index=False, name=None))
-    rows = rows_where(raw, options.where)
-    if design.weight or design.strata or (design.cluster and raw[design.cluster][rows].duplicated().any()):
-        raw, design = raw.assign(**{CHOSEN: rows}), replace(design, subpopulation=CHOSEN)
-    elif design.cluster:  # each has one row left
-        raw, design, decisions = raw[rows].drop(columns=design.cluster), Design(), decisions.iloc[:0]
-    else:
-        raw = raw[rows]
-    kept = ("", "rows chosen", f"those with {' and '.join(as_list(options.where))}")
-    return raw, design, [kept, *decisions.itertuples(index=False, name=None)]
-
-
 def _overrides(raw: pd.DataFrame, options: Options, fixed: list[str]) -> dict[str, Any]:
     """The user's choices, and finer intervals for the measurements that are held fixed."""
     if isinstance(options.set, Mapping):
@@ -87,13 +67,13 @@ def _overrides(raw: pd.DataFrame, options: Options, fixed: list[str]) -> dict[st
 
 
 def _columns(
-    raw: pd.DataFrame, options: Options, needed: list[str], overrides: Collection[str]
+    raw: pd.DataFrame, options: Options, needed: list[str], overrides: Collection[str], spare: dict[str, str]
 ) -> tuple[pd.DataFrame, list[Decision]]:
     """The columns asked for, less those excluded and any unused part of a design, and with those that are needed."""
     asked = column_names(raw, options.columns)
     wanted = {*(asked or raw.columns)} - {*column_names(raw, options.exclude)} | {*needed}
     unasked = wanted - {*asked, *needed, *overrides}
-    unused = {name: meaning for name, meaning in design_like(raw).items() if name in unasked}
+    unused = {name: meaning for name, meaning in spare.items() if name in unasked}
     kept = [name for name in raw.columns if name in wanted and name not in unused]
     return raw[kept], [(name, SET_ASIDE, meaning) for name, meaning in unused.items()]
 
@@ -138,14 +118,14 @@ class Question:
 
     @classmethod
     def of(cls, reading: Reading, options: Options) -> Self:
-        raw, design, decisions = _rows(reading.table, options)
+        raw, design, decisions, spare = rows_of(reading, options)
         outcome, value = split_setting(raw, options.outcome) if options.outcome is not None else (None, None)
         fixed = column_names(raw, options.adjust)
         needed = [*as_list(outcome), *column_names(raw, options.group), *fixed]
         in_roles = [*as_list(options.exposures), *as_list(options.subgroups)]
         named = column_names(raw, [name for name in in_roles if name in raw or "," in name])  # not a list's options
         overrides = _overrides(raw, options, fixed)
-        raw, left_out = _columns(raw, options, [*needed, *named, *design.columns], overrides)
+        raw, left_out = _columns(raw, options, [*needed, *named, *design.columns], overrides, spare)
         _check_size(raw, design)
         overrides = {name: choice for name, choice in overrides.items() if name in raw}
 

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 
 from stulong.compiling import in_slices, kernel
+from stulong.core.measures import ExceptionCounts, RuleCounts
 from stulong.counting.bitsets import WORDS, intersect, popcount
 from stulong.counting.items import Items
 from stulong.counting.itemsets import widen
-from stulong.measures import ExceptionCounts, RuleCounts
 
 LEFT_OUT = 8  # the cell of a row that a finding does not count
 ROWS_PER_TASK = 5_000_000
@@ -184,8 +184,8 @@ class Cells:
 
     def people(self, groups: np.ndarray) -> np.ndarray:
         """How many people, or named clusters, each finding has in each group. A group is a mask over Z, A and B."""
-        clusters, masks = self.items.sample.clusters, groups.reshape(-1, 8)
-        if self.items.sample.design.cluster is None:
+        clusters, masks = self.items.sample.persons, groups.reshape(-1, 8)
+        if clusters is None:
             return totals_of(self.unweighted.known).reshape(-1, 8) @ masks.T
         out, flags = np.zeros((len(self), len(masks)), np.int64), masks @ (1 << np.arange(8))
         bits, sides, among = self.items.bits, self.sides, self.among

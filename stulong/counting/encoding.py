@@ -10,8 +10,8 @@ from stulong.columns import categories, check_table, is_continuous, label, refus
 from stulong.counting.bitsets import pack
 from stulong.counting.boolean import as_frame, attributes_of, is_boolean
 from stulong.counting.items import Attribute, Items, Table
-from stulong.counting.sample import Sample, Strata
-from stulong.design import Design
+from stulong.counting.sample import Strata
+from stulong.design import Design, Sample
 from stulong.errors import InputError
 from stulong.limits import check_memory
 from stulong.preparing.order import ordered_run

@@ -13,7 +13,8 @@ from stulong.checks import Names, as_list, least_count
 from stulong.counting import itemsets
 from stulong.counting.bitsets import WORDS_PER_TASK, cross_count, cross_weigh, pack, stacked, unpack
 from stulong.counting.narrowing import narrowed_count
-from stulong.counting.sample import Sample, Strata
+from stulong.counting.sample import Strata
+from stulong.design import Sample
 from stulong.errors import InputError, check_choice, listed, not_found
 from stulong.preparing.order import span_label
 

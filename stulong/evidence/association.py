@@ -9,11 +9,11 @@ from typing import TypeAlias
 
 import numpy as np
 
+from stulong.core.measures import ExceptionCounts, RuleCounts, ratio
 from stulong.counting.cells import Cells, counts_of
 from stulong.evidence.exact import log_fisher
 from stulong.evidence.stratified import Pooled, log_p_for_a_search
 from stulong.evidence.variance import Estimate, error_of, log_tail, pooled_product, spread_of
-from stulong.measures import ExceptionCounts, RuleCounts, ratio
 
 View: TypeAlias = Callable[[ExceptionCounts], RuleCounts]
 Claim: TypeAlias = tuple[View, int]

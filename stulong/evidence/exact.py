@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from stulong.compiling import in_slices, kernel
-from stulong.measures import RuleCounts
+from stulong.core.measures import RuleCounts
 
 STEP = 4096  # tables for one thread at a time
 SIGNS = np.array([-1.0, 1, 1, -1, 1, -1, -1, 1])  # of cell 4z + 2a + b, in the log ratio of odds ratios

@@ -3,12 +3,12 @@
 import numpy as np
 
 from stulong.compiling import in_slices, kernel
+from stulong.core.measures import ratio
 from stulong.counting.bitsets import intersect, popcount, unpack
 from stulong.counting.items import Items
 from stulong.counting.itemsets import distinct, union
 from stulong.evidence.variance import between_clusters
 from stulong.limits import progress
-from stulong.measures import ratio
 
 
 @kernel

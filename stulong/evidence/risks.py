@@ -5,11 +5,11 @@ Over strata, the risks are averaged with Mantel and Haenszel's weights, so that 
 
 import numpy as np
 
+from stulong.core.measures import RuleCounts
 from stulong.counting.cells import Cells
 from stulong.evidence import association
 from stulong.evidence.association import View
 from stulong.evidence.variance import Estimate, effective_size, error_of, pooled_product, reach, total, wilson
-from stulong.measures import RuleCounts
 
 PLACES = {"inside": association.inside, "outside": association.outside}
 

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from stulong.compiling import kernel
+from stulong.core.measures import RuleCounts, ratio
 from stulong.evidence.exact import conditional_deviance
-from stulong.measures import RuleCounts, ratio
 
 TERMS = 7
 FAR_TAIL = np.log(0.01)

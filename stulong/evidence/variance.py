@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri, stdtr, stdtrit
 
 from stulong.compiling import in_slices, kernel
+from stulong.core.measures import ratio
 from stulong.counting.cells import LEFT_OUT, Cells, cell_of_each_row
-from stulong.measures import ratio
 
 FEW_ROWS, FEW_PEOPLE = 100, 200
 

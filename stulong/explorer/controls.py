@@ -11,7 +11,7 @@ from stulong.checks import as_list
 from stulong.explorer.listing import VIEWS, conditions_of_groups, is_wide
 from stulong.explorer.picker import Picker
 from stulong.options import Options
-from stulong.show.naming import Naming
+from stulong.report.labels import Naming
 
 TABS = dict(zip(["Headlines", "Interactions", "Rules", "IM and DU"], VIEWS, strict=True))
 SLIDERS = {  # label, lowest, highest and step

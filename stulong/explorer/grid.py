@@ -10,12 +10,12 @@ import pandas as pd
 import traitlets
 from markupsafe import Markup
 
+from stulong.analysis.wording import headline
 from stulong.explorer.listing import Order
-from stulong.findings.explanation import headline
 from stulong.mining.named import parts_in
-from stulong.show.glossary import GLOSSARY
-from stulong.show.naming import Naming
-from stulong.show.tables import notation, present
+from stulong.report.html import GLOSSARY
+from stulong.report.labels import Naming
+from stulong.report.tables import notation, present
 
 PAGE = 100  # rows sent to the browser at a time; sorting and searching cover all of them
 _OF_INTERACTIONS = {"known_z": "Rows in the subgroup", "change": "Ratio of ORs", "q": "q"}

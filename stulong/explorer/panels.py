@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from stulong.analysis.wording import explain, explanation_of, headline
 from stulong.explorer.listing import Listing
 from stulong.explorer.selection import Selection
-from stulong.findings.explanation import explain, explanation_of, headline
 from stulong.mining.named import parts_in
-from stulong.show import risks
-from stulong.show.html import TEMPLATES
-from stulong.show.naming import Naming
-from stulong.show.tables import present
+from stulong.report import cards as risks
+from stulong.report.html import TEMPLATES
+from stulong.report.labels import Naming
+from stulong.report.tables import present
 
 MOST_CHANGES = 5  # of one rule
 MOST_EXCEPTIONS = 30

@@ -7,7 +7,7 @@ from typing import Any
 import anywidget
 import traitlets
 
-from stulong.show.naming import Naming
+from stulong.report.labels import Naming
 
 
 class Picker(anywidget.AnyWidget):

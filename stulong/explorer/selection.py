@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from stulong.analysis.highlights import by_evidence
 from stulong.analysis.pipeline import Analysis
 from stulong.errors import InputError
 from stulong.explorer.listing import Listing, is_wide
-from stulong.findings.highlights import by_evidence
 from stulong.mining.named import EXCEPTION, RULE, names_in, parts_of
 
 OF_THE_SEARCH = ["q", "significant", "candidates", "by_construction"]

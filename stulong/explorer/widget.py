@@ -11,7 +11,6 @@ import pandas as pd
 from IPython.display import display
 
 from stulong.analysis.pipeline import Analysis, started
-from stulong.analysis.provenance import bundled_source
 from stulong.checks import as_list
 from stulong.errors import InputError, check_choice
 from stulong.explorer import panels
@@ -20,8 +19,9 @@ from stulong.explorer.grid import PAGE, Grid, identified, identity
 from stulong.explorer.listing import Listing, Order, is_wide
 from stulong.explorer.selection import Selection
 from stulong.options import Options, showing_options
-from stulong.show.naming import Naming
-from stulong.show.tables import NO_MATH
+from stulong.report.labels import Naming
+from stulong.report.provenance import bundled_source
+from stulong.report.tables import NO_MATH
 
 Explorable: TypeAlias = pd.DataFrame | str | Path | Analysis
 P = ParamSpec("P")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from stulong.checks import Names, as_list
+from stulong.core.measures import odds_ratio
 from stulong.counting.cells import Cells, counts_of
 from stulong.counting.encoding import encode_sample, sampled, without_measurements
 from stulong.counting.sample import Strata
@@ -16,7 +17,6 @@ from stulong.evidence.association import Claim, View
 from stulong.evidence.change import change_in
 from stulong.evidence.kinds import claims_of, sign_of
 from stulong.evidence.stratified import Pooled
-from stulong.measures import odds_ratio
 from stulong.mining.frames import with_interval
 from stulong.mining.named import PARTS, Named, as_frame, design_of, names_in, parts_of, tests_of
 from stulong.mining.quantitative import adjust_segments

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stulong import measures
+from stulong.core import measures
+from stulong.core.measures import ExceptionCounts, RuleCounts
 from stulong.counting.cells import Cells
 from stulong.counting.items import Items
 from stulong.counting.itemsets import distinct
@@ -21,7 +22,6 @@ from stulong.evidence.correction import Correction
 from stulong.evidence.kinds import DIRECTIONS, KINDS, TESTS, interaction_kinds
 from stulong.evidence.risks import risks
 from stulong.evidence.variance import error_of, reach, total
-from stulong.measures import ExceptionCounts, RuleCounts
 from stulong.mining.named import EXCEPTION, RULE, require
 
 RULE_COUNTS = ("n", "n_a", "n_b", "n_ab")

@@ -21,7 +21,7 @@ from stulong.evidence.correction import Correction
 from stulong.evidence.splits import best_splits
 from stulong.limits import check_room, progress
 from stulong.mining.frames import evidence, interaction_frame
-from stulong.mining.roles import Roles, worded
+from stulong.mining.orienting import Roles, worded
 
 MOST_SETS = 100_000_000
 SETS_PER_TASK = 16_384

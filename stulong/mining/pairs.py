@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
+from stulong.core.measures import RuleCounts
 from stulong.counting.cells import Cells
 from stulong.counting.items import Items
 from stulong.counting.itemsets import distinct, lengths, stack, union
 from stulong.limits import check_room
-from stulong.measures import RuleCounts
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from stulong import defaults
 from stulong.checks import Names, check_length, check_number, check_share
+from stulong.core.measures import ratio
 from stulong.counting.encoding import encode_sample, sampled, without_measurements
 from stulong.counting.items import Items, Table
 from stulong.counting.sample import Strata
@@ -15,7 +16,6 @@ from stulong.errors import InputError, check_choice
 from stulong.evidence.correction import Correction
 from stulong.evidence.means import compare_means, describe
 from stulong.evidence.variance import log_tails, reach
-from stulong.measures import ratio
 from stulong.mining.frames import evidence, result
 from stulong.mining.frequent import frequent_items, frequent_itemsets
 from stulong.mining.named import SEGMENT, carried, names_in, numbered, parts_of, require

@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from stulong import defaults, measures
+from stulong import defaults
 from stulong.checks import Names, check_length, check_number, check_share
+from stulong.core import measures
 from stulong.counting.cells import Cells, counts_of
 from stulong.counting.encoding import encode
 from stulong.counting.items import Items, Table

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stulong import measures
 from stulong.compiling import in_slices, kernel
+from stulong.core import measures
+from stulong.core.measures import ExceptionCounts, RuleCounts
 from stulong.counting.cells import Cells
 from stulong.counting.items import Items
 from stulong.counting.itemsets import distinct, stack, union
 from stulong.counting.narrowing import rarest
 from stulong.evidence.correction import Correction
 from stulong.limits import MOST_CANDIDATES, check_count, check_memory, check_room, progress
-from stulong.measures import ExceptionCounts, RuleCounts
 from stulong.mining.pairs import Pairs
 
 BLOCK_CELLS = 4_000_000

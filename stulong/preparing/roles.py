@@ -19,6 +19,7 @@ MEANINGS = {
     "strata": "the sampling stratum",
     "cluster": "rows that are not independent",
     "subpopulation": "the rows to analyse",
+    "person": "whose row it is",
 }
 _WEIGHT = r"(?:weights?|wgt|wght|wt)"
 # Names in lower case, without separators. The first of each pair is unmistakable; the second only beside such a one.

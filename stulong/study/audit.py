@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stulong import measures
 from stulong.bundled import DATA
+from stulong.core import measures
 from stulong.mining.frames import EXCEPTION_COUNTS, exception_counts, rule_counts
 from stulong.study.paper import (
     HEADINGS,

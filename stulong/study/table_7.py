@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
-from stulong.measures import RuleCounts
+from stulong.core.measures import RuleCounts
 from stulong.mining.scoring import score_exceptions
 from stulong.study.audit import recovered_exceptions
 

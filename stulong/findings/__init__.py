@@ -1,1 +1,0 @@
-"""Selecting, explaining and saving results."""

@@ -1,0 +1,1 @@
+"""One regression model, which estimates what the counts have screened."""
