@@ -157,8 +157,20 @@ class Items:
         """The table with nothing held fixed."""
         return self.holding(Strata.none(self.rows)) if self.strata.names else self
 
-    def holding(self, strata: Strata) -> Self:
-        """The table within other strata. What has been worked out about its rows is kept."""
+    @property
+    def adjusted_for(self) -> tuple[str, ...]:
+        """The columns that are held fixed."""
+        return self.strata.names
+
+    def holding(self, adjusters: pd.DataFrame | Strata) -> Self:
+        """The table with some uncut columns held fixed. What has been worked out about its rows is kept."""
+        strata = adjusters
+        if not isinstance(strata, Strata):
+            strata = (
+                Strata.of(strata, list(map(str, strata.columns)), self.sample.weights)
+                if strata.shape[1]
+                else Strata.none(self.rows)
+            )
         held = replace(self, strata=strata)
         kept = ("n", "weights", "df", "attributes", "sizes", "starts", "number", "shares", "pairs")
         vars(held).update({name: vars(self)[name] for name in kept if name in vars(self)}, _codes=self._codes)
