@@ -10,6 +10,7 @@ from stulong.errors import InputError, listed
 from stulong.numerals import Numerals
 
 MOST_CODES = 12  # a numeric column with more values than this is a measurement, not a set of codes
+_PLAIN_NUMBERS = (np.int64, np.int32, np.int16, np.int8, np.uint8, np.float64, np.bool_)
 
 
 def check_table(table: object) -> None:
@@ -104,6 +105,9 @@ def categories(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """Each row's category number, or -1 where it is missing, and the categories in their order."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.array.codes, column.dtype.categories
+    if column.dtype in _PLAIN_NUMBERS:  # several times quicker than a Categorical
+        codes, numbers = pd.factorize(column.to_numpy(), sort=True)
+        return codes, pd.Index(numbers, copy=False)
     if is_arrow_dictionary(column.dtype):
         parts = pa.table([column], ["values"])[0]
         declared = pa.chunked_array([part.dictionary for part in parts.chunks], parts.type.value_type)

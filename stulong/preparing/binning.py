@@ -16,7 +16,7 @@ from stulong.preparing import cutting
 from stulong.preparing.bands import band
 from stulong.preparing.codes import piled_codes
 from stulong.preparing.rounding import Rounding
-from stulong.preparing.tally import Tally, distinct
+from stulong.preparing.tally import Tally
 
 METHODS = {"frequency": "equal frequency", "width": "equal width", "cluster": "clustering", "entropy": "entropy"}
 MOST_BINS = 100
@@ -98,7 +98,7 @@ class Bins:
 
     def apply(self, column: pd.Series) -> pd.Series:
         """The column as an ordered categorical. What is not a measurement is missing."""
-        codes, values = distinct(column)
+        codes, values = categories(column)
         codes = np.append(self.places(column.name, values), -1)[codes]
         return pd.Series(pd.Categorical.from_codes(codes, self.labels, ordered=True), column.index, name=column.name)
 

@@ -1,7 +1,7 @@
 """A whole table made ready to mine, by a plan that can be read, changed and used again."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from stulong.preparing.pooling import Rarity
 from stulong.preparing.roles import MEANINGS
 from stulong.preparing.steps import SET_ASIDE, Categories, Step
 from stulong.preparing.tally import Sample, Tally
-from stulong.preparing.ticks import tick_boxes, with_distinct_names
+from stulong.preparing.ticks import blocks, tick_boxes, with_distinct_names
 
 
 def _with_text_names(table: pd.DataFrame) -> pd.DataFrame:
@@ -32,6 +32,7 @@ class Preparation:
     """One step for each column of the table that it was planned on."""
 
     steps: dict[str, Step]
+    stems: dict[str, str] = field(default_factory=dict)  # the question of each column that is one of its options
 
     @property
     def decisions(self) -> pd.DataFrame:
@@ -43,6 +44,11 @@ class Preparation:
     def origins(self) -> dict[str, str]:
         """For each column of the prepared table, the column that it comes from."""
         return {attribute: name for name, step in self.steps.items() for attribute in step.names(name)}
+
+    @property
+    def questions(self) -> dict[str, str]:
+        """For each column of the prepared table, the question that it is an option of, or else its own name."""
+        return {attribute: self.stems.get(name, name) for attribute, name in self.origins.items()}
 
     def apply(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table of categoricals, with the same cut points and categories as the table that was planned on."""
@@ -123,7 +129,8 @@ def plan_preparation(
     steps |= restating.close_dates(free, steps, protected)
     if drop_restated:
         steps |= restating.twins(free, steps, protected)
-    return Preparation(with_distinct_names(steps))
+    stems = {box.name: question for question, block in blocks(free).items() for box in block}
+    return Preparation(with_distinct_names(steps), stems)
 
 
 def prepare(

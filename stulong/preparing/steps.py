@@ -6,8 +6,9 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from stulong.columns import categories
 from stulong.preparing.binning import Bins
-from stulong.preparing.tally import distinct, labels_of
+from stulong.preparing.tally import labels_of
 
 SET_ASIDE = "set aside"
 
@@ -52,7 +53,7 @@ class Categories(Step):
     bins: Bins | None = None
 
     def arrays(self, column: pd.Series) -> list[pd.api.extensions.ExtensionArray]:
-        codes, values = distinct(column)
+        codes, values = categories(column)
         places = np.full(len(values), -1) if self.bins is None else self.bins.places(column.name, values)
         unplaced = np.flatnonzero(places < 0)
         texts = labels_of(values if self.bins is None else values[unplaced])

@@ -8,16 +8,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from stulong.columns import categories
 from stulong.preparing.identifiers import words
 from stulong.preparing.order import arranged
 from stulong.preparing.pooling import Rarity, pool_name
 from stulong.preparing.steps import SET_ASIDE, Step, spread
-from stulong.preparing.tally import Tally, distinct, labels_of
+from stulong.preparing.tally import Tally, labels_of
 
 MOST_EXAMINED = 3000  # the commonest cells, which show whether a column holds lists
 LEAST_LISTS = 0.05  # the share of its cells that must have two options or more
 _TICKS = {"1", "x", "y", "yes", "true", "on", "checked", "selected", "ticked", "mentioned", "✓", "✔", "☑"}
 _NO_TICKS = {"0", "n", "no", "false", "none"}
+# A question and then an option: pets___1, Pets (choice=Cat), pets/cat, Q3[SQ001], Pets - Cat, Q3_1.
+_EXPORTED_OPTION = re.compile(r"(.+?)(?:___\w+| \(choice=.+\)|/[^/ ]+| ?\[.+\])")
+_ANY_OPTION = re.compile(r"(.+)(?: - .+|: .+|[_.]\d+)")
 
 
 def options_in(cell: str, separator: str | None) -> list[str]:
@@ -54,7 +58,7 @@ class Ticks(Step):
         return [option.name for option in self.options]
 
     def arrays(self, column: pd.Series) -> list[pd.api.extensions.ExtensionArray]:
-        codes, values = distinct(column)
+        codes, values = categories(column)
         cells = [options_in(text, self.separator) for text in labels_of(values)]
         blank = 0 if self.separator is None else -1
         return [spread(option.ticked(cells), codes, ("no", "yes"), blank=blank) for option in self.options]
@@ -162,6 +166,18 @@ def tick_boxes(tallies: Mapping[str, Tally], protected: Collection[str]) -> dict
         if _is_mere_tick(tally) or is_one_of_several:
             steps[tally.name] = _tick_box(tally, keep_name=tally.name in protected)
     return steps
+
+
+def blocks(tallies: Mapping[str, Tally]) -> dict[str, list[Tally]]:
+    """For each question that has a column for each option, those columns."""
+    found: dict[str, list[Tally]] = {}
+    for name, tally in tallies.items():
+        if len(tally.values) > 2:
+            continue
+        parts = _EXPORTED_OPTION.fullmatch(name) or (len(tally.values) == 1 and _ANY_OPTION.fullmatch(name))
+        if parts:
+            found.setdefault(parts[1], []).append(tally)
+    return {question: block for question, block in found.items() if len(block) > 1}
 
 
 def with_distinct_names(steps: dict[str, Step]) -> dict[str, Step]:
