@@ -1,0 +1,288 @@
+"""One weighted Newton iteration for every kind of outcome, and the variance of what it estimates."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import chdtrc, fdtrc, ndtri, stdtr, stdtrit
+
+from stulong.design import Sample
+
+MOST_STEPS = 100
+SETTLED = 1e-12  # twice what a further step would add to the log likelihood, for rows of average weight
+RUNAWAY = 0.01  # a step that an estimate still takes when the likelihood has stopped rising
+ALIASED = 1e-9  # the share of a term that the earlier ones leave, below which it adds nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Working:
+    """The likelihood near one linear predictor. Residuals and working weights are for one record of each row."""
+
+    log_likelihood: float
+    residuals: np.ndarray
+    working_weights: np.ndarray
+    weights: np.ndarray
+
+    def information(self, matrix: np.ndarray) -> np.ndarray:
+        """Minus the second derivative of the log likelihood in the coefficients of some terms."""
+        scaled = matrix * np.sqrt(self.weights * self.working_weights)[:, None]
+        return scaled.T @ scaled
+
+    def scores(self, matrix: np.ndarray) -> np.ndarray:
+        """What one record of each row adds to the first derivative."""
+        return matrix * self.residuals[:, None]
+
+
+class Estimates(NamedTuple):
+    """Some estimates, with their derivatives in a fit's coefficients and, if they average over rows, in its rows."""
+
+    values: np.ndarray
+    gradient: np.ndarray  # by estimate and coefficient
+    by_row: np.ndarray | None = None  # by row and estimate
+
+
+class Comparisons(NamedTuple):
+    """The terms of a fit that each set an exposure's level against its reference, and the group that each is for."""
+
+    terms: np.ndarray
+    groups: np.ndarray
+    group_of_row: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome(ABC):
+    """What a model predicts. A new kind of outcome is one subclass, in a file of its own."""
+
+    values: np.ndarray  # NaN where it is not known
+
+    measures: ClassVar[tuple[str, ...]]  # the first is the one to tell; the last is that of the model's coefficients
+    has_intercept: ClassVar[bool] = True
+    is_robust: ClassVar[bool] = False  # whether independent rows get sandwich errors too
+
+    @property
+    def known(self) -> np.ndarray:
+        return ~np.isnan(self.values)
+
+    def take(self, rows: np.ndarray) -> Self:
+        by_row = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return replace(self, **{name: value[rows] for name, value in by_row if isinstance(value, np.ndarray)})
+
+    @property
+    def variance(self) -> float:
+        """The unit of the log likelihood, so that a fit settles alike in grams and in tonnes."""
+        return 1.0
+
+    @abstractmethod
+    def events(self, weights: np.ndarray) -> float:
+        """How much there is to learn from: the events, or what stands in for them."""
+
+    @abstractmethod
+    def at(self, predictor: np.ndarray, weights: np.ndarray) -> Working:
+        """The likelihood near a linear predictor."""
+
+    @abstractmethod
+    def describe(self, groups: np.ndarray, size: int, sample: Sample) -> dict[str, np.ndarray]:
+        """The crude figures of each group, given each row's."""
+
+    def compare(self, fitted: "Fit", comparisons: Comparisons) -> dict[str, Estimates]:
+        """Each measure of some comparisons. A ratio is given as its log."""
+        return {self.measures[-1]: fitted.of_terms(comparisons.terms)}
+
+
+def weights_of(sample: Sample, rows: int) -> np.ndarray:
+    """Each row's count or sampling weight, or else 1."""
+    return np.ones(rows) if sample.weights is None else sample.weights
+
+
+def records_of(sample: Sample, rows: int) -> np.ndarray:
+    """How many records each row is."""
+    return np.ones(rows) if sample.design.count is None else weights_of(sample, rows)
+
+
+def totals_by(groups: np.ndarray, size: int, matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted sums of a matrix's rows in each group."""
+    return sparse.csc_array((weights, groups, np.arange(len(groups) + 1)), (size, len(groups))) @ matrix
+
+
+def design_covariance(sample: Sample, influence: np.ndarray) -> np.ndarray:
+    """The covariance of the weighted totals of some columns, as R's survey package has it."""
+    assert sample.clusters is not None
+    assert sample.stratum_of is not None
+    strata = sample.stratum_of
+    totals = totals_by(sample.clusters, len(strata), influence, weights_of(sample, len(influence)))
+    sizes = np.bincount(strata)
+    shares = np.where(sizes > 1, 1 / sizes.clip(1), 0)[strata]  # a stratum's only cluster is measured from 0
+    deviations = (totals - totals_by(strata, len(sizes), totals, shares)[strata]) / np.sqrt(1 - shares)[:, None]
+    return deviations.T @ deviations
+
+
+def unaliased(products: np.ndarray) -> np.ndarray:
+    """For each term, whether it adds anything to those before it, given the matrix of their products."""
+    factor, kept = np.zeros_like(products), np.zeros(len(products), bool)
+    for term in range(len(products)):
+        left = products[term:, term] - factor[term:, :term] @ factor[term, :term]
+        if left[0] > ALIASED * products[term, term] > 0:
+            factor[term:, term], kept[term] = left / np.sqrt(left[0]), True
+    return kept
+
+
+def _inverse(information: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """The inverse over the kept terms, and 0 for the others."""
+    inner = information[np.ix_(kept, kept)]
+    spread = np.sqrt(inner.diagonal().clip(1e-300))
+    scale, inverse = np.outer(spread, spread), np.zeros_like(information)
+    inverse[np.ix_(kept, kept)] = np.linalg.inv(inner / scale + 1e-13 * np.eye(len(inner))) / scale
+    return inverse
+
+
+def critical_value(df: float | np.ndarray, level: float = 0.95) -> np.ndarray:
+    """How many standard errors an interval reaches to each side."""
+    return np.where(np.isinf(df), ndtri((1 + level) / 2), stdtrit(np.minimum(df, 1e9), (1 + level) / 2))
+
+
+class Inference(NamedTuple):
+    """Estimates on the model's scale, their covariance and their degrees of freedom. NaN where there is no estimate."""
+
+    values: np.ndarray
+    covariance: np.ndarray
+    df: np.ndarray
+
+    @property
+    def errors(self) -> np.ndarray:
+        variances = self.covariance.diagonal()
+        return np.sqrt(np.where((variances > 0) & np.isfinite(self.values), variances, np.nan))
+
+    @property
+    def p(self) -> np.ndarray:
+        """Two-sided."""
+        return 2 * stdtr(np.minimum(self.df, 1e15), -np.abs(self.values / self.errors))
+
+    def interval(self, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
+        reach = critical_value(self.df, level) * self.errors
+        return self.values - reach, self.values + reach
+
+    def take(self, places: np.ndarray) -> "Inference":
+        return Inference(self.values[places], self.covariance[np.ix_(places, places)], self.df[places])
+
+    def differences(self) -> "Inference":
+        """Each estimate that there is, less the first of them."""
+        own = self.take(np.flatnonzero(np.isfinite(self.errors)))
+        contrasts = np.eye(len(own.values))[1:] - np.eye(len(own.values))[:1]
+        df = np.minimum(own.df[1:], own.df[:1])
+        return Inference(contrasts @ own.values, contrasts @ own.covariance @ contrasts.T, df)
+
+    def wald(self) -> tuple[float, float]:
+        """The statistic and p of the test that all the estimates are 0, by Korn and Graubard's F where df is finite."""
+        own = self.take(np.flatnonzero(np.isfinite(self.errors)))
+        size, df = len(own.values), own.df.min(initial=np.inf)
+        if not size:
+            return np.nan, np.nan
+        z, correlation = own.values / own.errors, own.covariance / np.outer(own.errors, own.errors)
+        statistic = float(z @ np.linalg.pinv(correlation, 1e-10, hermitian=True) @ z)
+        if np.isinf(df):
+            return statistic, float(chdtrc(size, statistic))
+        if df < size:
+            return statistic, np.nan
+        return statistic, float(fdtrc(size, df - size + 1, statistic * (df - size + 1) / (size * df)))
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A fitted model. The coefficient of a term that adds nothing to the earlier ones is 0, and is not `kept`."""
+
+    outcome: Outcome
+    matrix: np.ndarray
+    sample: Sample
+    coefficients: np.ndarray
+    kept: np.ndarray
+    working: Working
+    inverse: np.ndarray  # of the information
+    next_step: np.ndarray  # far from 0 for a coefficient on its way to infinity, as that of an arm with no event is
+
+    @property
+    def is_model_based(self) -> bool:
+        """Whether the likelihood is taken at its word, so that a likelihood ratio is a test."""
+        return not (self.sample.design.is_survey or self.outcome.is_robust)
+
+    @cached_property
+    def predictor(self) -> np.ndarray:
+        return self.matrix @ self.coefficients
+
+    @cached_property
+    def leverages(self) -> np.ndarray:
+        """How far each row's fitted value follows one of its own records."""
+        return np.einsum("ij,ij->i", self.matrix @ self.inverse, self.matrix) * self.working.working_weights
+
+    def of_terms(self, places: np.ndarray) -> Estimates:
+        """Some coefficients."""
+        return Estimates(self.coefficients[places], np.eye(len(self.coefficients))[places])
+
+    def infer(self, estimates: Estimates) -> Inference:
+        """Under a design, its variance. Otherwise the model's or, for a robust outcome, the sandwich HC2."""
+        values, gradient, by_row = estimates
+        runs_away = np.abs(gradient @ self.next_step) > RUNAWAY
+        values = np.where(runs_away | ~gradient[:, self.kept].any(axis=1), np.nan, values)
+        directions, weights = self.inverse @ gradient.T, self.working.weights
+        if self.is_model_based:
+            over_rows = 0 if by_row is None else (by_row.T * weights) @ by_row
+            return Inference(values, gradient @ directions + over_rows, np.full(len(values), np.inf))
+        reach = self.matrix @ directions
+        influence = self.working.scores(reach) + (0 if by_row is None else by_row)
+        if self.sample.design.is_survey:
+            clusters, strata = self.sample.units(slice(None))
+            df = np.full(len(values), clusters - strata if clusters > strata else np.nan)
+            return Inference(values, design_covariance(self.sample, influence), df)
+        squares = reach * reach
+        with np.errstate(invalid="ignore", divide="ignore"):  # Satterthwaite's: an arm of few rows has few
+            df = np.minimum((weights @ squares) ** 2 / (weights @ squares**2), weights.sum() - self.kept.sum())
+        return Inference(values, (influence.T * (weights / (1 - self.leverages).clip(1e-6))) @ influence, df)
+
+
+def design_matrix(outcome: Outcome, *blocks: np.ndarray) -> np.ndarray:
+    """An intercept, if the outcome has one, and then blocks of terms."""
+    parts = [np.ones((int(outcome.has_intercept), len(outcome.values))), *(np.atleast_2d(block.T) for block in blocks)]
+    return np.vstack(parts, dtype=float).T
+
+
+def fit(outcome: Outcome, matrix: np.ndarray, sample: Sample, start: np.ndarray | None = None) -> Fit:
+    """Maximise the likelihood, on rows that are all known. `start` gives the first coefficients, or some of them.
+
+    The information is by far the dearest part of a step, so it is worked out again only when the steps slow down.
+
+    >>> from stulong.design import Design
+    >>> from stulong.models.binary import Binary
+    >>> ill, exposed = Binary(np.array([1.0, 1, 0, 1, 0, 0])), np.array([1, 1, 1, 0, 0, 0])
+    >>> np.exp(fit(ill, design_matrix(ill, exposed), Sample(Design())).coefficients).round(6).tolist()
+    [0.5, 4.0]
+    """
+    weights, coefficients = weights_of(sample, len(matrix)), np.zeros(matrix.shape[1])
+    if start is not None:
+        coefficients[: len(start)] = start
+    working = outcome.at(matrix @ coefficients, weights)
+    information = working.information(matrix)
+    kept = unaliased(information)
+    if coefficients[~kept].any():
+        return fit(outcome, matrix, sample)
+    inverse, is_fresh, before = _inverse(information, kept), True, np.inf
+    for _ in range(MOST_STEPS):
+        gradient = (weights * working.residuals) @ matrix
+        step = inverse @ gradient
+        gain = gradient @ step
+        is_settled = not gain > SETTLED * outcome.variance * weights.mean()
+        if is_settled and is_fresh:
+            break
+        if not is_fresh and (is_settled or gain > before / 20):
+            inverse, is_fresh = _inverse(working.information(matrix), kept), True
+            continue
+        for length in 0.5 ** np.arange(30):
+            tried = outcome.at(matrix @ (coefficients + length * step), weights)
+            if tried.log_likelihood >= working.log_likelihood - 1e-12 * abs(working.log_likelihood):
+                coefficients, working = coefficients + length * step, tried
+                break
+        else:
+            break
+        is_fresh, before = outcome.is_robust, gain  # least squares has one information, whatever the coefficients
+    return Fit(outcome, matrix, sample, coefficients, kept, working, inverse, step / np.sqrt(outcome.variance))

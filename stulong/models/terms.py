@@ -1,0 +1,127 @@
+"""Columns as the terms of a regression. A measurement enters uncut, as a curve; any other column by its levels."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from stulong.columns import categories, is_continuous
+from stulong.errors import InputError
+from stulong.limits import check_memory
+from stulong.preparing.binning import as_numbers
+
+MOST_CURVE_TERMS = 8  # for one measurement, on a long table
+EVENTS_PER_TERM = 5  # with fewer events, or rows, curves are made simpler
+MOST_TERMS = 2000
+
+
+def normal_scores(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Each value's mid-rank, as a quantile of the normal distribution. What is not finite stays NaN.
+
+    >>> normal_scores(np.array([1.0, 10, 1000, np.nan])).round(2).tolist()
+    [-0.97, 0.0, 0.97, nan]
+    """
+    codes, distinct = pd.factorize(np.where(np.isfinite(values), values, np.nan), sort=True)
+    totals = np.bincount(codes + 1, weights, len(distinct) + 1)[1:]
+    return np.append(ndtri((totals.cumsum() - totals / 2) / totals.sum()), np.nan)[codes]
+
+
+def natural_spline(x: np.ndarray, knots: np.ndarray) -> list[np.ndarray]:
+    """The terms of a cubic spline that is straight beyond its outer knots, less the straight line itself."""
+
+    def cube(knot: float) -> np.ndarray:
+        beyond = np.maximum(x - knot, 0)
+        return beyond * beyond * beyond
+
+    last = cube(knots[-1])
+    bends = [(cube(knot) - last) / (knots[-1] - knot) for knot in knots[:-1]]
+    return [bend - bends[-1] for bend in bends[:-1]]
+
+
+def curve(values: np.ndarray, size: int, weights: np.ndarray | None = None) -> np.ndarray:
+    """Up to `size` terms for a measurement: its raw value, and a spline in its normal scores. 0 where it is unknown."""
+    known = np.isfinite(values)
+    if not known.any() or values[known].min() == values[known].max():
+        return np.zeros((len(values), 0))
+    shifted = values - values[known].min()
+    parts = [shifted / shifted[known].max()]
+    if size > 1:
+        scores = normal_scores(values, weights)
+        knots = np.unique(ndtri(np.linspace(0.05, 0.95, size)).clip(scores[known].min(), scores[known].max()))
+        parts += [scores, *natural_spline(scores, knots)]
+    inside = np.array(parts)[:, known]
+    spread = inside.std(axis=1, keepdims=True)
+    out = np.zeros((len(parts), len(values)))
+    out[:, known] = (inside - inside.mean(axis=1, keepdims=True)) / np.where(spread > 0, spread, 1)
+    return out.T
+
+
+def indicators(codes: np.ndarray) -> np.ndarray:
+    """A term for each level that occurs, but the commonest."""
+    sizes = np.bincount(codes[codes >= 0], minlength=1)
+    levels = np.setdiff1d(np.flatnonzero(sizes), sizes.argmax())
+    return (levels[:, None] == codes).T.astype(float)
+
+
+def curve_size(records: float, measurements: int = 1, room: float = np.inf) -> int:
+    """The terms of each measurement: more on a longer table, and fewer where there is room for few in all."""
+    wanted = np.clip(round(records**0.2), 3, MOST_CURVE_TERMS)
+    return int(np.clip(room / max(measurements, 1), 1, wanted))
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """A matrix with a row for each of the table's, the column behind each term, and where each column is known."""
+
+    matrix: np.ndarray
+    owners: np.ndarray
+    known_by_column: dict[str, np.ndarray]
+
+    @property
+    def known(self) -> np.ndarray:
+        """The rows in which every column is known."""
+        return np.logical_and.reduce([np.ones(len(self.matrix), bool), *self.known_by_column.values()])
+
+    def without(self, *names: str) -> Self:
+        if self.known_by_column.keys().isdisjoint(names):
+            return self
+        kept = ~np.isin(self.owners, names)
+        known = {name: rows for name, rows in self.known_by_column.items() if name not in names}
+        return type(self)(self.matrix[:, kept], self.owners[kept], known)
+
+
+def terms(columns: pd.DataFrame, weights: np.ndarray | None = None, events: float | None = None) -> Terms:
+    """The terms of some columns, with no intercept. `events` is how much there is to learn from; by default, the rows.
+
+    Text among a measurement's numbers, such as "does not apply", is a level beside the curve.
+
+    >>> terms(pd.DataFrame({"sex": ["f", "m"] * 50, "age": range(100)})).owners.tolist()
+    ['sex', 'age', 'age', 'age']
+    """
+    records = len(columns) if weights is None else weights.sum()
+    numbers = {name: as_numbers(column)[0] for name, column in columns.items() if is_continuous(column)}
+    codes = {name: categories(column)[0] for name, column in columns.items() if name not in numbers}
+    levels = {name: max(len(pd.unique(own[own >= 0])) - 1, 0) for name, own in codes.items()}
+    room = (records if events is None else events) / EVENTS_PER_TERM - sum(levels.values())
+    size = curve_size(records, len(numbers), min(room, MOST_TERMS / 2))
+    count = sum(levels.values()) + size * len(numbers)
+    if count > MOST_TERMS:
+        largest = f", {max(levels.values()):,} of them for {max(levels, key=levels.__getitem__)!r}" if levels else ""
+        raise InputError(
+            f"The columns held fixed make {count:,} terms{largest}, and the limit is {MOST_TERMS:,}. "
+            "Adjust for fewer columns, or merge their values. For matched sets, use stulong.adjust."
+        )
+    check_memory(32 * count * len(columns), f"A model of {count:,} terms", "Adjust for fewer columns.")
+
+    blocks, known = [np.zeros((len(columns), 0))], {}
+    for name, column in columns.items():
+        known[str(name)] = column.notna().to_numpy()
+        if name in numbers:
+            off_scale = known[str(name)] & ~np.isfinite(numbers[name])
+            blocks.append(np.hstack([curve(numbers[name], size, weights), indicators(off_scale.astype(int))]))
+        else:
+            blocks.append(indicators(codes[name]))
+    owners = np.repeat(np.array(list(known), object), [block.shape[1] for block in blocks[1:]])
+    return Terms(np.asfortranarray(np.hstack(blocks)), owners, known)
