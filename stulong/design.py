@@ -1,6 +1,7 @@
 """How the rows were sampled."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,8 @@ import pandas as pd
 from stulong.errors import InputError, check_choice
 from stulong.limits import LEAST_PEOPLE
 
-LEAST_DEGREES = 4
+LEAST_DEGREES = 4  # clusters less strata, below which no test can be trusted
+TEACHING_ROWS = 30  # a smaller table with no design is an example to work by hand, and keeps every category
 MOST_RECORDS = 10**13  # well inside what a float counts exactly
 
 
@@ -22,7 +24,8 @@ class Design:
     count
         How many records a row stands for. Every result equals that of the expanded table.
     weight
-        How many people a respondent represents. It changes estimates and adds no evidence.
+        How many people a respondent represents. It changes estimates and adds no evidence. A row whose weight is
+        0 or blank is left out.
     strata
         The sampling stratum.
     cluster
@@ -72,7 +75,7 @@ class Design:
         values = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
         missing = column.isna().to_numpy()
         faults = {
-            "is missing": missing,
+            "is missing": missing & (role == "count"),
             "is not a number": ~missing & (~np.isfinite(values) | (column.dtype.kind in "mM")),
             "is negative": values < 0,
             "is not a whole number": (values != np.round(values)) & (role == "count"),
@@ -86,7 +89,7 @@ class Design:
                 )
         if role == "count" and values.sum() > MOST_RECORDS:
             raise InputError(f"The counts in {name!r} add up to more than {MOST_RECORDS:,}. Check the column.")
-        return values
+        return np.where(missing, 0, values)
 
     def analysed(self, table: pd.DataFrame) -> np.ndarray:
         """Whether each row is in the subpopulation, with a count or weight above 0."""
@@ -138,21 +141,49 @@ class Sample:
     clusters: np.ndarray | None = None
     stratum_of: np.ndarray | None = None  # for every cluster of the design, also those with no analysed row
     persons: np.ndarray | None = None  # what the floor of five counts, unless each record is a person
+    rows: int = 0
 
     @classmethod
     def of(cls, table: pd.DataFrame, design: Design, rows: np.ndarray) -> Self:
-        weights = design.weights(table)
-        if weights is not None:
-            weights = weights[rows] if design.count is not None else _summable(weights[rows])
+        """The design on the `rows` that are true. A weight that is the same for them all is no part of it."""
+        weights = None if (every := design.weights(table)) is None else every[rows]
         persons = None if (everyone := design.persons(table)) is None else everyone[rows]
-        if not design.is_survey:
-            return cls(design, weights, persons=persons)
+        used = design
+        if design.weight is not None and weights is not None:
+            used, weights = (design, _summable(weights)) if np.ptp(weights) else (replace(design, weight=None), None)
+        sample = cls(used, weights, persons=persons, rows=int(rows.sum()))
+        if not used.is_survey:
+            return sample
         strata, clusters = design.clusters(table)
         stratum_of = np.zeros(clusters.max() + 1, np.int64)
         stratum_of[clusters[clusters >= 0]] = strata[clusters >= 0]
-        sample = cls(design, weights, clusters[rows], stratum_of, persons)
+        sample = replace(sample, clusters=clusters[rows], stratum_of=stratum_of)
         sample._check_size()
         return sample
+
+    @property
+    def counts(self) -> np.ndarray | None:
+        """The records that each row stands for, under a count."""
+        return None if self.design.count is None else self.weights
+
+    @cached_property
+    def records(self) -> float:
+        return self.rows if self.counts is None else float(self.counts.sum())
+
+    @cached_property
+    def total(self) -> float:
+        return self.rows if self.weights is None else float(self.weights.sum())
+
+    @property
+    def floor(self) -> int:
+        """The fewest people that a category may describe."""
+        is_example = self.records < TEACHING_ROWS and self.design.roles.keys() <= {"count"}
+        return 1 if is_example else LEAST_PEOPLE
+
+    @property
+    def too_few(self) -> str:
+        of_clusters = self.design.cluster is not None and self.design.person is None
+        return f"fewer than {LEAST_PEOPLE} {'people or clusters' if of_clusters else 'people'}"
 
     def _check_size(self) -> None:
         clusters, strata = self.units(slice(None))
@@ -168,14 +199,14 @@ class Sample:
     def take(self, rows: np.ndarray) -> Self:
         """Some rows, as a subpopulation."""
         by_row = {"weights": self.weights, "clusters": self.clusters, "persons": self.persons}
-        return replace(self, **{name: values[rows] for name, values in by_row.items() if values is not None})  # type: ignore[arg-type]
+        taken = {name: values[rows] for name, values in by_row.items() if values is not None}
+        return replace(self, **taken, rows=int(rows.sum()) if rows.dtype == bool else len(rows))  # type: ignore[arg-type]
 
     def people(self, groups: np.ndarray, size: int) -> np.ndarray:
         """How many people each group has, given each row's group or −1."""
         if self.persons is not None:
             groups = pd.unique(self.persons * (size + 1) + groups + 1) % (size + 1) - 1
-        counts = self.weights if self.design.count is not None and self.persons is None else None
-        return np.bincount(np.add(groups, 1, dtype=np.intp), counts, minlength=size + 1)[1:]
+        return totals_by(groups, size, self.counts if self.persons is None else None)
 
     def units(self, rows: np.ndarray | slice) -> tuple[int, int]:
         """How many clusters and strata some rows lie in."""
@@ -183,6 +214,11 @@ class Sample:
         assert self.stratum_of is not None
         met = np.bincount(self.clusters[rows], minlength=len(self.stratum_of)) > 0
         return int(met.sum()), len(np.unique(self.stratum_of[met]))
+
+
+def totals_by(groups: np.ndarray, size: int, weights: np.ndarray | None = None) -> np.ndarray:
+    """The rows or the weight in each group, given each row's group or −1."""
+    return np.bincount(np.add(groups, 1, dtype=np.intp), weights, minlength=size + 1)[1:]
 
 
 def _summable(weights: np.ndarray) -> np.ndarray:

@@ -193,7 +193,7 @@ def test_a_plain_weight_is_used_where_no_body_could_have_it(nhanes):
 
 
 def test_a_recognised_column_that_cannot_serve_says_how_to_go_on(nhanes):
-    with pytest.raises(InputError, match=r"'pweight' is missing in 40.*--weight none"):
-        recognise_design(nhanes[["Weight"]].assign(pweight=[2, None] * 40))
+    with pytest.raises(InputError, match=r"'pweight' is negative in 40.*--weight none"):
+        recognise_design(nhanes[["Weight"]].assign(pweight=[2, -1] * 40))
     with pytest.raises(InputError, match="Did you mean 'SDMVPSU'"):
         recognise_design(nhanes, cluster="SDMVPS")

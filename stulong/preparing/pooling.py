@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stulong.preparing.tally import Sample, Tally, labels_of
+from stulong.design import Sample
+from stulong.preparing.tally import Tally, labels_of
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from stulong.checks import Names, as_list, check_number
 from stulong.columns import check_table, label
-from stulong.design import Design
+from stulong.design import Design, Sample
 from stulong.errors import InputError, check_choice, listed, not_found
 from stulong.preparing import restating
 from stulong.preparing.baskets import refuse_baskets
@@ -17,7 +17,7 @@ from stulong.preparing.deciding import Choice, Settings, chosen, decide
 from stulong.preparing.pooling import Rarity
 from stulong.preparing.roles import MEANINGS
 from stulong.preparing.steps import SET_ASIDE, Categories, Step
-from stulong.preparing.tally import Sample, Tally
+from stulong.preparing.tally import Tally
 from stulong.preparing.ticks import blocks, tick_boxes, with_distinct_names
 
 
