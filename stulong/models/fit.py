@@ -285,4 +285,6 @@ def fit(outcome: Outcome, matrix: np.ndarray, sample: Sample, start: np.ndarray 
         else:
             break
         is_fresh, before = outcome.is_robust, gain  # least squares has one information, whatever the coefficients
-    return Fit(outcome, matrix, sample, coefficients, kept, working, inverse, step / np.sqrt(outcome.variance))
+    last = step / np.sqrt(outcome.variance)
+    coefficients = coefficients + step if np.abs(last).max(initial=0) < RUNAWAY else coefficients
+    return Fit(outcome, matrix, sample, coefficients, kept, working, inverse, last)

@@ -62,7 +62,7 @@ def cumulative_incidence(times: np.ndarray, events: np.ndarray, sample: Sample, 
 
 
 def risk_interval(times: np.ndarray, events: np.ndarray, sample: Sample, horizon: float) -> tuple[float, float]:
-    """The 95% interval of the risk by a time, on the log-log scale. With no competing event its error is Greenwood's."""
+    """The 95% interval of the risk by a time, on the log-log scale. Without competing events, it is Greenwood's."""
     risk = cumulative_incidence(times, events, sample, np.array([horizon]))[0]
     if not 0 < risk < 1:
         return np.nan, np.nan

@@ -84,6 +84,10 @@ class Terms:
         """The rows in which every column is known."""
         return np.logical_and.reduce([np.ones(len(self.matrix), bool), *self.known_by_column.values()])
 
+    def take(self, rows: np.ndarray) -> Self:
+        known = {name: own[rows] for name, own in self.known_by_column.items()}
+        return type(self)(self.matrix.T[:, rows].T, self.owners, known)
+
     def without(self, *names: str) -> Self:
         if self.known_by_column.keys().isdisjoint(names):
             return self
