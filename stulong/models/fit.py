@@ -247,10 +247,17 @@ def design_matrix(outcome: Outcome, *blocks: np.ndarray) -> np.ndarray:
     return np.vstack(parts, dtype=float).T
 
 
-def fit(outcome: Outcome, matrix: np.ndarray, sample: Sample, start: np.ndarray | None = None) -> Fit:
-    """Maximise the likelihood, on rows that are all known. `start` gives the first coefficients, or some of them.
+def fit(
+    outcome: Outcome,
+    matrix: np.ndarray,
+    sample: Sample,
+    start: np.ndarray | None = None,
+    penalty: np.ndarray | None = None,
+) -> Fit:
+    """Maximise the likelihood, on rows that are all known, less a ridge of Σ penalty · coefficient² / 2.
 
-    The information is by far the dearest part of a step, so it is worked out again only when the steps slow down.
+    `start` gives the first coefficients, or some of them. The information is by far the dearest part of a step, so
+    it is worked out again only when the steps slow down.
 
     >>> from stulong.design import Design
     >>> from stulong.models.binary import Binary
@@ -262,24 +269,30 @@ def fit(outcome: Outcome, matrix: np.ndarray, sample: Sample, start: np.ndarray 
     if start is not None:
         coefficients[: len(start)] = start
     working = outcome.at(matrix @ coefficients, weights)
-    information = working.information(matrix)
+    ridge = np.zeros(len(coefficients)) if penalty is None else penalty
+
+    def height(at: Working, coefficients: np.ndarray) -> float:
+        return at.log_likelihood - ridge @ coefficients**2 / 2
+
+    information = working.information(matrix) + np.diag(ridge)
     kept = unaliased(information)
     if coefficients[~kept].any():
-        return fit(outcome, matrix, sample)
+        return fit(outcome, matrix, sample, penalty=penalty)
     inverse, is_fresh, before = _inverse(information, kept), True, np.inf
     for _ in range(MOST_STEPS):
-        gradient = (weights * working.residuals) @ matrix
+        gradient = (weights * working.residuals) @ matrix - ridge * coefficients
         step = inverse @ gradient
         gain = gradient @ step
         is_settled = not gain > SETTLED * outcome.variance * weights.mean()
         if is_settled and is_fresh:
             break
         if not is_fresh and (is_settled or gain > before / 20):
-            inverse, is_fresh = _inverse(working.information(matrix), kept), True
+            inverse, is_fresh = _inverse(working.information(matrix) + np.diag(ridge), kept), True
             continue
+        floor = height(working, coefficients) - 1e-12 * abs(working.log_likelihood)
         for length in 0.5 ** np.arange(30):
             tried = outcome.at(matrix @ (coefficients + length * step), weights)
-            if tried.log_likelihood >= working.log_likelihood - 1e-12 * abs(working.log_likelihood):
+            if height(tried, coefficients + length * step) >= floor:
                 coefficients, working = coefficients + length * step, tried
                 break
         else:
