@@ -4,8 +4,7 @@ import pytest
 from stulong import InputError, load_entry, read_table, write_arff
 from stulong.study.fingerprint import source_of
 from stulong.study.raw import STAND_IN, entry_file
-from stulong.study.reproduction import comparison
-from stulong.study.tallies import disagreements
+from stulong.study.reproduction import comparison, disagreements
 
 
 @pytest.fixture

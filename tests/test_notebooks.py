@@ -13,7 +13,8 @@ from stulong import read_results, study
 from stulong.bundled import NOTEBOOKS, ROOT
 
 each_notebook = pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
-PUBLIC = {"stulong": stulong.__all__, "stulong.study": study.__all__, "stulong.figures": stulong.figures.__all__}
+PARTS = ("core", "study", "figures")
+PUBLIC = {"stulong": stulong.__all__, **{f"stulong.{part}": getattr(stulong, part).__all__ for part in PARTS}}
 
 
 def code_of(path):
@@ -29,7 +30,7 @@ def internals_in(code):
         elif isinstance(node, ast.ImportFrom):
             used += [f"{node.module}.{alias.name}" for alias in node.names]
         elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
-            home = f"stulong.{node.value.id}" if node.value.id in ("study", "figures") else node.value.id
+            home = f"stulong.{node.value.id}" if node.value.id in PARTS else node.value.id
             used.append(f"{home}.{node.attr}")
     parts = (name.rpartition(".") for name in used if name.startswith("stulong."))
     return {f"{home}.{name}" for home, _, name in parts if name not in PUBLIC.get(home, [])}
@@ -94,7 +95,7 @@ def test_nbval_fails_when_a_formula_changes(tmp_path):
         return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, encoding="utf-8")
 
     assert nbval().returncode == 0
-    measures = tmp_path / "stulong" / "measures.py"
+    measures = tmp_path / "stulong" / "core" / "measures.py"
     with measures.open("a", encoding="utf-8") as formulas:
         formulas.write("\nlift = confidence\n")
     changed = nbval()

@@ -8,6 +8,11 @@ and a value exactly on a threshold compares equal to it. Under sampling weights,
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
+
+RULE_COUNTS = ("n", "n_a", "n_b", "n_ab")  # the counts' columns in a frame
+INSIDE_COUNTS = ("n_z", "n_az", "n_bz", "n_abz")
+EXCEPTION_COUNTS = (*RULE_COUNTS, *INSIDE_COUNTS)
 
 
 class RuleCounts(NamedTuple):
@@ -17,6 +22,11 @@ class RuleCounts(NamedTuple):
     a: np.ndarray
     b: np.ndarray
     ab: np.ndarray
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, names: tuple[str, ...] = RULE_COUNTS) -> Self:
+        """The counts in four columns of a frame."""
+        return cls(*(frame[name].to_numpy(np.int64) for name in names))
 
     def take(self, rows: np.ndarray | slice, turned: np.ndarray | None = None) -> Self:
         """Some rows, read as B ⇒ A where `turned`."""
@@ -45,6 +55,11 @@ class ExceptionCounts(NamedTuple):
 
     whole: RuleCounts
     inside: RuleCounts
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> Self:
+        """The counts in a frame of exceptions."""
+        return cls(RuleCounts.of(frame), RuleCounts.of(frame, INSIDE_COUNTS))
 
     @property
     def outside(self) -> RuleCounts:
@@ -158,4 +173,14 @@ def rule_measures(c: RuleCounts) -> dict[str, np.ndarray]:
         "jaccard": ratio(ab, a + b - ab),
         "certainty": ratio(more, a * (n - b)),
         "kulczynski": (confidence(c) + ratio(ab, b)) / 2,
+    }
+
+
+def exception_measures(c: ExceptionCounts, sign: int = 1) -> dict[str, np.ndarray]:
+    """IM and DU, with the actual and the expected support that IM compares."""
+    return {
+        "im": im(c),
+        "du": rounded_du(c, sign),
+        "support": ratio(c.inside.ab, c.whole.n),
+        "expected_support": expected_support(c),
     }

@@ -8,7 +8,7 @@ import pandas as pd
 
 from stulong.bundled import DATA
 from stulong.core import measures
-from stulong.mining.frames import EXCEPTION_COUNTS, exception_counts, rule_counts
+from stulong.core.measures import EXCEPTION_COUNTS, ExceptionCounts, RuleCounts
 from stulong.study.paper import (
     HEADINGS,
     RULE_MEASURES,
@@ -38,7 +38,7 @@ def _rules() -> pd.DataFrame:
     rules["n"] = rules["group"].map(SIZES)
     for count, support in (("n_a", "sup_a"), ("n_b", "sup_b"), ("n_ab", "sup")):
         rules[count] = list(map(whole_count, rules[support], rules["n"]))
-    return rules.assign(**measures.rule_measures(rule_counts(rules)))
+    return rules.assign(**measures.rule_measures(RuleCounts.of(rules)))
 
 
 def recovered_rules() -> pd.DataFrame:
@@ -97,7 +97,7 @@ def _options(row: Any, known: dict[Conditions, int], room: int) -> pd.DataFrame:
         tried[other] = known.get(rest | z, np.minimum(tried["n_z"], known[rest]))
         found.append(tried.assign(open="" if rest | z in known else other))
     options = pd.concat(found, ignore_index=True)
-    counted = exception_counts(options)
+    counted = ExceptionCounts.of(options)
     return options.assign(im=measures.im(counted), du=measures.du(counted))
 
 

@@ -8,9 +8,8 @@ from typing import Any
 import pandas as pd
 
 from stulong.bundled import DATA
-from stulong.columns import label
+from stulong.core.items import label
 from stulong.errors import InputError, check_choice, listed
-from stulong.reading.text import read_text
 
 
 @dataclass(frozen=True)
@@ -73,6 +72,8 @@ def load_codebook(corrections: Path | None = None) -> dict[str, Field]:
     sections = tomllib.loads((DATA / "codebook.toml").read_text(encoding="utf-8"))
     if corrections is None:
         return {name: _field(name, keys) for name, keys in sections.items()}
+    from stulong.reading.text import read_text
+
     try:
         for name, keys in tomllib.loads(read_text(corrections, None)).items():
             if not {"column", "codes"} <= set(keys):

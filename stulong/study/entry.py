@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from stulong.columns import label
+from stulong.core.items import label
 from stulong.errors import InputError
 from stulong.study.codebook import Field, load_codebook
 from stulong.study.raw import STAND_IN, entry_file, numeric_columns, read_raw

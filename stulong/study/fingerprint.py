@@ -8,7 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from stulong.bundled import DATA
-from stulong.columns import label
+from stulong.core.items import label
 from stulong.errors import listed
 from stulong.study.entry import corrections_for
 from stulong.study.raw import STAND_IN, entry_file, numbers_in, read_raw

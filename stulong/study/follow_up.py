@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from stulong.checks import check_number
-from stulong.columns import label
+from stulong.core.items import label
+from stulong.core.thresholds import check_number
 from stulong.errors import InputError
 from stulong.study.entry import PLAUSIBLE, codebook_for, lower_reading, prepare_entry
 from stulong.study.raw import entry_file, numbers_in, numeric_columns, read_raw, table_in

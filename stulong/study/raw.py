@@ -8,7 +8,6 @@ import pandas as pd
 
 from stulong.bundled import DATA
 from stulong.errors import InputError, listed
-from stulong.reading.table import read_table
 
 STAND_IN = DATA / "entry_stand_in.csv"
 REAL_FOLDER = Path("data", "real")
@@ -45,6 +44,10 @@ def entry_file(path: str | Path | None = None) -> Path:
 
 def read_raw(path: Path) -> pd.DataFrame:
     """A raw table with upper-case column names and two-digit years."""
+    if path == STAND_IN:  # our own file needs none of the reader's decisions
+        return pd.read_csv(path)
+    from stulong.reading.table import read_table
+
     raw = read_table(path).rename(columns=str.upper)
     if raw.columns.has_duplicates:
         raise InputError(f"{path.name} has the column {raw.columns[raw.columns.duplicated()][0]} twice. Remove one.")
