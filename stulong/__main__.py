@@ -2,13 +2,11 @@
 
 import gc
 
-from stulong.starting import start_lean
+from stulong import cli
 
 
 def main() -> int:
-    start_lean()
-    from stulong import cli
-
+    gc.set_threshold(200_000)  # imports make many objects and free few
     status = cli.main()
     gc.freeze()  # or Python would search every object for garbage as it exits
     return status

@@ -12,9 +12,8 @@ from typing import Any, NoReturn
 
 from stulong import __version__
 from stulong.bundled import DATA, NOTEBOOKS
-from stulong.checks import check_number
+from stulong.core.thresholds import check_number
 from stulong.errors import IN_COMMAND, InputError
-from stulong.flags import in_flags
 from stulong.options import Options, flag
 
 
@@ -31,17 +30,10 @@ def _report(entry: Path | None, out: Path, codebook: Path | None) -> int:
 
 
 def _mine(file: Path, out: Path | None, **given: Any) -> int:
-    for option in fields(Options):
-        if option.name in given and option.metadata["check"]:
-            option.metadata["check"](flag(option.name), given[option.name])
-
+    Options(**given)  # refuses a bad number before the libraries load
     from stulong.workbook.mine import default_folder, mine
 
-    IN_COMMAND.set(True)
-    try:
-        print(f"Open {mine(file, out or default_folder(file), given)}")
-    except InputError as error:
-        raise InputError(in_flags(str(error))) from None
+    print(f"Open {mine(file, out or default_folder(file), given)}")
     return 0
 
 
@@ -50,7 +42,7 @@ def _fetch(url: str | None, out: Path | None, timeout: float) -> int:
     from stulong.study.fingerprint import source_of
     from stulong.study.raw import REAL_FOLDER, VARIABLE
 
-    check_number("--timeout", timeout, 0.1, 86_400)
+    check_number("timeout", timeout, 0.1, 86_400)
     folder = out or REAL_FOLDER
     rows = fetch(url or PUBLIC_URL, folder, timeout)
     print(f"Saved {', '.join(f'{table} ({count:,} rows)' for table, count in rows.items())} in {folder}.")
@@ -138,13 +130,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     options = vars(_parser().parse_args(arguments))
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as on Ctrl-C
+    in_command = IN_COMMAND.set(True)
     try:
         return int(options.pop("action")(**options))
     except (InputError, OSError) as error:
         print(f"stulong: {error}", file=sys.stderr)
         return 2
+    except MemoryError:
+        print("stulong: The memory ran out. Raise --min-support, or choose fewer columns.", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         print("stulong: Stopped. Earlier files are as they were.", file=sys.stderr)
         return 130
     finally:
+        IN_COMMAND.reset(in_command)
         signal.signal(signal.SIGTERM, before)

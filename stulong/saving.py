@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from stulong.errors import InputError
-from stulong.manifest import checksum, manifests, unedited
+from stulong.manifest import MANIFEST, checksum, unedited, updated
 
 
 def _lock(file: BinaryIO) -> None:
@@ -79,10 +79,8 @@ def _move_all_or_none(moves: list[tuple[Path, Path]]) -> None:
 def _publish(draft: Path, old: Path, folder: Path, command: str) -> list[Path]:
     """Move the draft's files into the folder. Returns the user's files that were renamed to make room."""
     new = {path.relative_to(draft).as_posix(): checksum(path) for path in draft.rglob("*") if path.is_file()}
-    records = manifests(folder, command, new)
-    for name, content in records.items():
-        (draft / name).write_bytes(content)
-    own = {*unedited(folder, command), *records}
+    (draft / MANIFEST).write_bytes(updated(folder, command, new))
+    own = {*unedited(folder, command), MANIFEST}
     moves, kept = [], []
     for name in sorted({*new, *own}):
         target = folder / name
@@ -107,7 +105,7 @@ def all_or_nothing(folder: Path, command: str) -> Iterator[Path]:
     is renamed if it is in the way.
     """
     if folder.exists() and not folder.is_dir():
-        raise InputError(f"{str(folder)!r} is a file. Name a folder with --out.")
+        raise InputError(f"{str(folder)!r} is a file. Name a folder.")
     is_new = not folder.exists()
     try:
         with _workroom(folder) as room:

@@ -46,3 +46,16 @@ def page(program):
         opened.on("pageerror", lambda error: errors.append(error))
         yield opened
     assert not errors
+
+
+@pytest.fixture
+def elsewhere(tmp_path_factory, monkeypatch):
+    """A folder with a page of the user's, to which their IPython start-up file changes. It must stay as it is."""
+    folder, home = tmp_path_factory.mktemp("elsewhere"), tmp_path_factory.mktemp("ipython")
+    (folder / "index.html").write_text("my page")
+    (startup := home / "profile_default" / "startup").mkdir(parents=True)
+    (startup / "cd.py").write_text(f"import os; os.chdir({str(folder)!r}); wandered = True")
+    monkeypatch.setenv("IPYTHONDIR", str(home))
+    monkeypatch.setenv("PYTHONSTARTUP", str(startup / "cd.py"))
+    yield folder
+    assert {path.name: path.read_text() for path in folder.iterdir()} == {"index.html": "my page"}

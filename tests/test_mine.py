@@ -1,4 +1,4 @@
-"""The command. Its report is that of `Analysis.save`, which test_analysis_report.py tests without a kernel."""
+"""The command. Its report is that of `Analysis.save`, which test_analysis_report.py tests."""
 
 import os
 import signal
@@ -15,7 +15,7 @@ from oracle import two_strata
 
 from stulong import Options, __version__, analyse, cli, read_results
 from stulong.bundled import NOTEBOOKS
-from stulong.flags import in_flags
+from stulong.errors import IN_COMMAND
 from stulong.workbook import mine
 
 ASKED = ["--outcome", "B=y", "--missing", "sex=99", "--set", "weight=70,90", "--group", "sex", "--alpha", "0.1"]
@@ -68,6 +68,18 @@ def test_the_notebook_can_be_edited_and_run_again_from_its_folder(folder):
     assert before.keys() <= snapshot(out).keys()
 
 
+def test_the_command_and_its_notebook_write_one_report_in_place_despite_a_start_up_file(tmp_path, elsewhere):
+    two_strata((50, 20, 20, 4), (150, 60, 60, 40)).to_csv(tmp_path / "t.csv", index=False)
+    assert stulong("mine", "t.csv", "--alpha", "0.1", cwd=tmp_path).returncode == 0
+    before, notebook = snapshot(out := tmp_path / "t-report"), nbformat.read(out / "analysis.ipynb", 4)
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
+    (out / "index.html").unlink()
+    notebook.cells.append(nbformat.v4.new_code_cell("assert wandered"))
+    nbformat.write(notebook, ran := tmp_path / "ran.ipynb")
+    subprocess.run([sys.executable, "-m", "papermill", ran, ran], cwd=out, check=True)
+    assert snapshot(out) == before
+
+
 def test_the_notebooks_parameters_are_the_options():
     notebook = nbformat.read(NOTEBOOKS / "13_your_table.ipynb", 4)
     (source,) = (cell.source for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
@@ -78,7 +90,7 @@ def test_the_notebooks_parameters_are_the_options():
     assert {"path": names["path"], **Options(**Options.among(names)).changed} == given
 
 
-def test_each_flag_reaches_the_notebook_and_no_default_does(monkeypatch):
+def test_each_flag_reaches_the_analysis_and_no_default_does(monkeypatch):
     calls = []
     monkeypatch.setattr(mine, "mine", lambda *arguments: calls.append(arguments))
     cli.main(["mine", "t.csv", "--no-day-first", "--keep-all", "--adjust", "a", "b", "--adjust", "c", "--max-len", "3"])
@@ -101,30 +113,13 @@ assert not {"numpy", "jupyter_client"} & sys.modules.keys()
 
 def test_a_report_needs_no_slow_library(tmp_path):
     program = """
-import sys, stulong
-stulong.analyse(stulong.load_nhefs(), group="Sex", outcome="BMI").save(".")
-assert not (slow := {"matplotlib", "statsmodels", "scipy.stats", "sklearn"} & sys.modules.keys()), slow
+import sys
+from stulong import bundled, cli
+assert cli.main(["mine", str(bundled.DATA / "nhefs.csv"), "--group", "Sex", "--outcome", "BMI"]) == 0
+slow = {"matplotlib", "statsmodels", "scipy.stats", "sklearn", "IPython", "jupyter_client", "nbformat"}
+assert not slow & sys.modules.keys(), slow & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
-
-
-@pytest.mark.parametrize(
-    ("message", "reworded"),
-    [
-        ("Raise min_support, or lower max_probe_len.", "Raise --min-support, or lower --max-probe-len."),
-        ("Or pass {'Item': 'keep'} (--set Item=keep).", "Or pass --set Item=keep."),
-        ("Choose one with sheet= (--sheet).", "Choose one with --sheet."),
-        ("no_header (--no-header) and header_rows (--header-rows) clash.", "--no-header and --header-rows clash."),
-        ("Say decimal='.' or decimal=',' (--decimal).", "Say --decimal '.' or ','."),
-        ("Say day_first=True or False (--day-first or --no-day-first).", "Say --day-first or --no-day-first."),
-        ("Give decimal=',' (--decimal ,), or text='min_im' (--text).", "Give --decimal ,, or --text 'min_im'."),
-        ("Its 'max_len' and \"it's min_du\" need min_im.", "Its 'max_len' and \"it's min_du\" need --min-im."),
-        ("The file's max_len isn't 1.", "The file's --max-len isn't 1."),
-        ("min_im.csv: no 'sheet= (--sheet)' group or weight in my_max_len.", None),
-    ],
-)
-def test_errors_speak_in_flags_and_leave_the_users_words(message, reworded):
-    assert in_flags(message) == (reworded or message)
 
 
 @pytest.mark.parametrize(
@@ -144,6 +139,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(tmp_path, monkeypatch, capsy
     assert cli.main(["mine", "t.csv", *options]) == 2
     (line,) = filter(str.strip, capsys.readouterr().err.splitlines())
     assert message in line
+    assert not IN_COMMAND.get()
     assert not (tmp_path / "t-report").exists()
 
 
@@ -156,8 +152,8 @@ def test_a_report_never_replaces_its_own_input(tmp_path):
 
 
 def test_a_long_search_shows_progress_and_stops_on_ctrl_c(tmp_path):
-    pd.DataFrame(np.random.default_rng(0).integers(0, 2, (20_000, 60))).add_prefix("q").to_csv(tmp_path / "t.csv")
-    command = [*STULONG, "mine", "t.csv", "--max-len", "3", "--max-probe-len", "2"]
+    pd.DataFrame(np.random.default_rng(0).integers(0, 2, (200_000, 60))).add_prefix("q").to_parquet(tmp_path / "t.pq")
+    command = [*STULONG, "mine", "t.pq", "--max-len", "3", "--max-probe-len", "2"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, encoding="utf-8") as process:
         assert any("Searching for" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)

@@ -13,7 +13,7 @@ import pytest
 from browsing import check_keyboard, check_layout, check_with_axe
 from commands import STULONG, prose, snapshot, stulong
 
-from stulong import InputError, read_results
+from stulong import InputError, cli, read_results
 from stulong.bundled import NOTEBOOKS, ROOT
 from stulong.workbook import building as reporting
 
@@ -156,9 +156,7 @@ def test_another_file_is_followed_and_kept_out_of_the_committed_folder(raw, tmp_
     men[["ICO"]].head(90).assign(MESUMR=1, ROKUMR=84, PRICUMR=5).to_csv(tmp_path / "Death.csv", index=False)
     (out := tmp_path / "out").mkdir()
     (out / reporting.PINNED).touch()
-    monkeypatch.setattr(
-        reporting, "NOTEBOOKS", [name for name in reporting.NOTEBOOKS if name[:2] < "06" or "10" in name]
-    )
+    monkeypatch.setattr(reporting, "ARTICLES", [name for name in reporting.ARTICLES if name[:2] < "06" or "10" in name])
     index = reporting.report(tmp_path / "Entry.csv", out)
     assert {path.name for path in out.iterdir()} == {"local", reporting.PINNED}
     for page in index.parent.glob("*.html"):
@@ -172,13 +170,20 @@ def test_another_file_is_followed_and_kept_out_of_the_committed_folder(raw, tmp_
     )
 
 
+def test_a_start_up_file_that_changes_folder_moves_nothing(tmp_path, monkeypatch, elsewhere):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(reporting, "ARTICLES", ["01_data_preparation"])
+    assert cli.main(["report", "--out", "out"]) == 0
+    assert {"index.html", "table2_total.csv"} <= {path.name for path in (tmp_path / "out").rglob("*")}
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_leaves_the_earlier_report_and_no_kernel(report, tmp_path, stop):
     out = shutil.copytree(report, tmp_path / "out")
     before = snapshot(out)
     with subprocess.Popen([*STULONG, "report", "--out", out], stderr=subprocess.PIPE, text=True) as process:
         assert any(line.startswith("[ 1/") for line in process.stderr)
-        kernels = psutil.Process(process.pid).children()
+        kernels = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(stop)
         said = process.stderr.read()
     assert (process.returncode, "Traceback" in said) == (130, False)
@@ -189,7 +194,7 @@ def test_an_interrupted_run_leaves_the_earlier_report_and_no_kernel(report, tmp_
 def test_a_failed_notebook_leaves_the_earlier_report(report, tmp_path, monkeypatch):
     out = shutil.copytree(report, tmp_path / "out")
     before = snapshot(out)
-    monkeypatch.setattr(reporting, "NOTEBOOKS", ["00_overview", "03_rules"])
+    monkeypatch.setattr(reporting, "ARTICLES", ["00_overview", "03_rules"])
     monkeypatch.setattr(reporting, "EVERY_GROUP", ["A", "D"])
     with pytest.raises(InputError, match="There is no group 'D'"):
         reporting.report(None, out)

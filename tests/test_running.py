@@ -1,43 +1,40 @@
-import logging
+import json
+import os
 import signal
+import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+import time
 
 import nbformat
 import psutil
 import pytest
 
 from stulong import InputError
-from stulong.workbook import kernels, running
 from stulong.workbook.running import Job, run
-
-PARAMETERS = 'outcome = None  # "column=value"\nsizes: list[int] = [\n    1,\n]'
 
 
 @pytest.fixture
-def notebook(tmp_path, monkeypatch):
+def notebook(tmp_path):
     """Writes a notebook of one cell after its parameters, and returns the job that runs it."""
-    monkeypatch.setattr(running, "NOTEBOOKS", tmp_path)
-    before = set(psutil.Process().children())
 
     def write(code, **parameters):
-        cells = [nbformat.v4.new_code_cell(PARAMETERS, metadata={"tags": ["parameters"]})]
+        cells = [nbformat.v4.new_code_cell("outcome = None", metadata={"tags": ["parameters"]})]
         cells.append(nbformat.v4.new_code_cell(code))
         metadata = {"language_info": {"name": "python"}}
         nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), tmp_path / "small.ipynb")
-        return Job("small", "small", parameters)
+        return Job(tmp_path / "small.ipynb", "small", parameters)
 
-    yield write
-    assert set(psutil.Process().children()) <= before
+    return write
 
 
-def test_a_notebook_gets_the_parameters_that_it_takes_and_nothing_else_changes(notebook, tmp_path, caplog):
-    code = "import os; print(outcome, sizes, 'other' in dir(), os.listdir())"
-    job = notebook(code, outcome='a="b"', sizes=[2], other=3)
-    (done,) = run([job], tmp_path)
-    assert done.cells[-1].outputs[0].text == "a=\"b\" [2] False ['small.ipynb']\n"
-    assert logging.getLogger("papermill").level == logging.NOTSET
-    assert not caplog.records
+def test_a_notebook_gets_its_parameters_and_none_of_the_users_set_up(notebook, tmp_path, monkeypatch, elsewhere):
+    (foreign := tmp_path / "kernels" / "python3").mkdir(parents=True)
+    (foreign / "kernel.json").write_text(json.dumps({"argv": ["absent"], "display_name": "", "language": "python"}))
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    before = dict(os.environ)
+    ((_, done),) = run([notebook("import sys; print(outcome, 'wandered' in dir(), sys.executable)", outcome='a="b"')])
+    assert done.cells[-1].outputs[0].text == f'a="b" False {sys.executable}\n'
+    assert dict(os.environ) == before
 
 
 @pytest.mark.parametrize(
@@ -48,32 +45,30 @@ def test_a_notebook_gets_the_parameters_that_it_takes_and_nothing_else_changes(n
         ("import os; os._exit(1)", "^The kernel of small.ipynb died"),
     ],
 )
-def test_a_failure_is_one_line(notebook, tmp_path, code, message):
+def test_a_failure_is_one_line(notebook, capfd, code, message):
     with pytest.raises(InputError, match=message):
-        run([notebook(code)], tmp_path)
+        list(run([notebook(code)]))
+    assert capfd.readouterr() == ("", "")
 
 
 def test_a_kernel_that_cannot_start_is_one_line(notebook, tmp_path, monkeypatch):
-    monkeypatch.setattr(kernels, "COMMAND", [kernels.COMMAND[0], "-c", "raise SystemExit(1)"])
+    (tmp_path / "ipykernel_launcher.py").write_text("raise SystemExit(1)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     with pytest.raises(InputError, match="kernel did not start"):
-        run([notebook("pass")], tmp_path)
+        list(run([notebook("pass")]))
 
 
-@pytest.mark.parametrize(
-    ("owner", "step"),
-    [(ThreadPoolExecutor, "submit"), (kernels._Kernel, "start_kernel"), (kernels._Kernel, "client")],
-)
-def test_ctrl_c_as_the_first_kernel_starts_stops_every_job(notebook, tmp_path, monkeypatch, owner, step):
-    job = notebook("import time; time.sleep(5); open('finished', 'w').close()")
-    original, first = getattr(owner, step), threading.Lock()
+def test_ctrl_c_stops_a_busy_kernel(notebook, tmp_path):
+    job = notebook("import os, time; os.mkdir(f'{outcome}/{os.getpid()}.busy'); time.sleep(60)", outcome=str(tmp_path))
+    kernels = []
 
-    def interrupted(*arguments, **options):
-        result = original(*arguments, **options)
-        if first.acquire(blocking=False):
-            signal.raise_signal(signal.SIGINT)  # to this thread, which need not be the main one
-        return result
+    def interrupt():
+        while not kernels:
+            time.sleep(0.05)
+            kernels.extend(psutil.Process(int(path.stem)) for path in tmp_path.glob("*.busy"))
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
-    monkeypatch.setattr(owner, step, interrupted)
+    threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
-        run([job] * 3, tmp_path)
-    assert not (tmp_path / "finished").exists()
+        list(run([job] * 3))
+    assert not psutil.wait_procs(kernels, timeout=10)[1]

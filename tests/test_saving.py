@@ -1,6 +1,4 @@
-import json
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +6,6 @@ from subprocess import PIPE
 
 import pytest
 
-from stulong.bundled import ROOT
 from stulong.manifest import MANIFEST
 from stulong.saving import all_or_nothing, write_whole
 
@@ -78,9 +75,7 @@ def test_a_broken_manifest_claims_nothing(tmp_path, manifest):
 
 RUN = """
 import pathlib, sys
-from stulong.bundled import ROOT
-from stulong.manifest import MANIFEST
-from stulong.saving import all_or_nothing, write_whole
+from stulong.saving import all_or_nothing
 with all_or_nothing(pathlib.Path(sys.argv[1]), "report") as draft:
     print(draft, flush=True)
     input()
@@ -108,18 +103,8 @@ def test_files_are_never_written_in_a_folder_for_the_owner_only(tmp_path, monkey
     assert contents(tmp_path) == {"a.csv": "1", "b.csv": "2"}
 
 
-def test_the_committed_reports_stay_clean_where_the_ignored_files_differ(tmp_path, program):
-    committed = json.loads((ROOT / "reports" / MANIFEST).read_bytes())["report"]
-    for name in [*committed, MANIFEST, ".gitignore"]:
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        shutil.copy(ROOT / "reports" / name, tmp_path / name)
-    for command in ("init -q", "add ."):
-        subprocess.run([program("git"), *command.split()], cwd=tmp_path, check=True)
-    for text in "12":
-        with all_or_nothing(tmp_path, "report") as draft:
-            for name in [*committed, "index.html", "latex/table.tex"]:
-                (draft / name).parent.mkdir(exist_ok=True)
-                (draft / name).write_bytes((tmp_path / name).read_bytes() if name in committed else text.encode())
-    changed = [program("git"), "ls-files", "--modified", "--others", "--exclude-standard"]
-    assert subprocess.check_output(changed, cwd=tmp_path) == b""
-    assert not list(tmp_path.rglob("*.kept-*"))
+def test_a_file_that_is_the_same_needs_no_manifest_and_no_copy(tmp_path):
+    """So it is in a fresh clone, whose reports are committed without their manifest."""
+    (tmp_path / "a.csv").write_text("1")
+    publish(tmp_path, {"a.csv": "1"})
+    assert contents(tmp_path) == {"a.csv": "1"}

@@ -7,6 +7,7 @@ from oracle import random_table
 
 import stulong
 
+RELEASED = Path(__file__).with_name("released")
 AWKWARD = ["=1+1", "@SUM(A1)", 'a,"b";c', "two\nlines", "<script>", "$5-$10", "a=b", "'x", " lead", "≥50", "007", "NA"]
 
 
@@ -84,10 +85,47 @@ def test_an_added_total_is_named(tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["rules", "exceptions", "confidence_exceptions", "groups", "quantitative"])
-def test_a_file_of_the_last_release_opens_whole_and_unchanged(tmp_path, kind):
-    released = Path(__file__).parent / "released" / "results" / f"{kind}.csv"
+def test_a_file_of_version_0_1_opens_whole_and_unchanged(tmp_path, kind):
+    released = RELEASED / "results" / f"{kind}.csv"
     results = stulong.read_results(released)
     assert (len(results), results["n"].dtype, results["p"].dtype, results["significant"].dtype) == (3, int, float, bool)
     assert all(isinstance(cell, frozenset) for cell in results.filter(["antecedents", "segment"]).iloc[:, 0])
     stulong.write_results(results, tmp_path / "again.csv")
     assert (tmp_path / "again.csv").read_bytes() == released.read_bytes()
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["1", "2"],
+        ["0–4", "5"],
+        ["true", "FALSE"],
+        ["1", None],
+        [None, None],
+        ["", "nan"],
+        ["10%", "$5"],
+        ["1,5", "(5)"],
+        ["(5)", "5 mg"],
+        ["<1", "1e3"],
+        ["–3", "1·5"],
+        ["0x1A", "١"],
+        [],
+    ],
+    ids=str,
+)
+def test_the_text_of_effects_modifiers_and_links_stays_text(tmp_path, texts):
+    names = ["exposure", "level", "reference", "column", "subgroup", "measure", "outcome", "note", "reason", "first"]
+    for own in (texts, texts[:1], texts[1:]):
+        frame = pd.DataFrame(dict.fromkeys([*names, "second"], own), dtype="str").assign(estimate=1.0)
+        stulong.write_results(frame, path := tmp_path / "effects.csv")
+        pd.testing.assert_frame_equal(stulong.read_results(path), frame)
+
+
+@pytest.mark.parametrize(
+    "path", sorted({*RELEASED.glob("0.2/**/*.csv")} - {RELEASED / "0.2" / "labels.csv"}), ids=lambda path: path.stem
+)
+def test_a_file_of_version_0_2_opens_whole_and_unchanged(tmp_path, path):
+    results = stulong.read_results(path)
+    assert results.shape == pd.read_csv(path).shape
+    stulong.write_results(results, tmp_path / "again.csv")
+    assert (tmp_path / "again.csv").read_bytes() == path.read_bytes()

@@ -16,9 +16,9 @@ import pyarrow as pa
 from pandas.api import types
 from pyarrow import compute
 
+from stulong.core.search import EXCEPTION
 from stulong.errors import InputError
 from stulong.evidence.kinds import DIRECTIONS, KINDS, TESTS
-from stulong.mining.named import EXCEPTION
 from stulong.numerals import Numerals, matches
 from stulong.reading.cells import Cells
 from stulong.reading.cleaning import decimal_mark
@@ -34,7 +34,8 @@ from stulong.saving import write_whole
 SETS = {*EXCEPTION, "segment", "itemsets", "design", "adjusted_for"}
 TYPES = {"kind": KINDS, "direction": DIRECTIONS, "test": TESTS}
 TYPES |= dict.fromkeys(["significant", "by_construction", "checked"], bool)
-TYPES |= dict.fromkeys(["group", "target", "explained_by"], "str")
+TYPES |= dict.fromkeys(["group", "target", "explained_by", "outcome", "exposure", "level", "reference"], "str")
+TYPES |= dict.fromkeys(["column", "subgroup", "measure", "note", "reason", "first", "second"], "str")
 TYPES |= dict.fromkeys(["candidates", "splits", "df"], "int64")
 _NOT_PLAIN = re.compile(
     r"""\s*(?:[=+\-@'＝＋－＠]|[−\d.,][\d.,'’\s]*(?:e[-+]?\d+)?\s*$|(?:true|false|inf|infinity|nan|)\s*$)|[\t\r\n]""",

@@ -1,4 +1,4 @@
-"""`stulong mine`: the whole method on the user's own file, by way of a notebook that they can go on editing."""
+"""`stulong mine`: the whole method on the user's own file, and a notebook that they can go on from."""
 
 import json
 import os
@@ -8,13 +8,14 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from stulong.analysis.pipeline import analyse
+from stulong.bundled import NOTEBOOKS
 from stulong.errors import InputError
 from stulong.manifest import MANIFEST, unedited
 from stulong.options import Options
 from stulong.saving import all_or_nothing
-from stulong.workbook.running import Job, run
 
-NOTEBOOK = "13_your_table"
+NOTEBOOK = NOTEBOOKS / "13_your_table.ipynb"
 COMPRESSED = {".gz", ".bz2", ".xz", ".zip"}
 
 
@@ -47,8 +48,9 @@ def parameters_cell(values: Mapping[str, Any]) -> str:
 
 
 def _seen_from(folder: Path, file: Path) -> str:
+    """A file's path from the notebook's folder, so that it names none of the user's folders above both."""
     try:
-        return Path(os.path.relpath(file, folder.resolve())).as_posix()
+        return Path(os.path.relpath(file.parent.resolve() / file.name, folder.resolve())).as_posix()
     except ValueError:  # on another drive
         return file.name
 
@@ -61,23 +63,25 @@ def _check_inputs_stay(inputs: list[Path], draft: Path, out: Path) -> None:
             raise InputError(f"The report would replace {file.name}, its own input. Name another folder with --out.")
 
 
-def mine(file: Path, out: Path, options: dict[str, Any]) -> Path:
-    """Run the notebook with `options` as its parameters, write the report all or nothing, and return its index."""
-    named = {"path": file, "labels": options.get("labels")}
-    inputs = {name: Path(path).expanduser().absolute() for name, path in named.items() if path is not None}
-    for name, path in inputs.items():
-        if not path.is_file():
-            raise InputError(f"There is no file {str(named[name])!r}. Check the name and the folder.")
-    values = options | {"out_dir": "."}
-    with all_or_nothing(out, "mine") as draft:
-        (notebook,) = run([Job(NOTEBOOK, "index", values | {name: str(path) for name, path in inputs.items()})], draft)
-        (draft / MANIFEST).unlink()  # the notebook's own record. The folder gets one that holds the notebook too.
+def _notebook(values: Mapping[str, Any]) -> bytes:
+    """The shipped notebook with other parameters, and without its outputs."""
+    notebook = json.loads(NOTEBOOK.read_bytes())
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code":
+            cell.update(outputs=[], execution_count=None)
+        if "parameters" in cell["metadata"].get("tags", []):
+            cell["source"] = parameters_cell(values).splitlines(keepends=True)
+    return json.dumps(notebook, indent=1, ensure_ascii=False).encode() + b"\n"
 
-        # One cell of parameters, whose paths start from the notebook's folder and so name none of the user's above it.
-        values |= {name: _seen_from(out, path.parent.resolve() / path.name) for name, path in inputs.items()}
-        notebook.cells = [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", [])]
-        (parameters,) = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
-        parameters.source = parameters_cell(values)
-        (draft / "analysis.ipynb").write_bytes(json.dumps(notebook, indent=1, ensure_ascii=False).encode() + b"\n")
+
+def mine(file: Path, out: Path, options: dict[str, Any]) -> Path:
+    """Write the report and a notebook that reproduces it, all or nothing, and return the report's index."""
+    named = {"path": file, "labels": options.get("labels")}
+    inputs = {name: Path(path).expanduser() for name, path in named.items() if path is not None}
+    with all_or_nothing(out, "mine") as draft:
+        analyse(file, **options).save(draft)
+        (draft / MANIFEST).unlink()  # the folder gets one that holds the notebook too
+        paths = {name: _seen_from(out, path) for name, path in inputs.items()}
+        (draft / "analysis.ipynb").write_bytes(_notebook(options | paths | {"out_dir": "."}))
         _check_inputs_stay(list(inputs.values()), draft, out)
     return out / "index.html"

@@ -1,86 +1,66 @@
-"""Running notebooks with papermill, side by side, so that they can be stopped.
+"""Running notebooks with papermill, side by side, so that they can be stopped."""
 
-A kernel takes about as long to start as papermill to load, so papermill is imported once the first kernel is launched.
-"""
-
-import ast
-import logging
+import multiprocessing
 import os
+import signal
 import sys
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Generator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from jupyter_client import KernelManager
+import nbformat
+import psutil
+from nbformat import NotebookNode
 
-from stulong.bundled import NOTEBOOKS
 from stulong.errors import InputError
-from stulong.workbook.kernels import KernelDidNotStart, Kernels
-
-if TYPE_CHECKING:
-    from nbformat import NotebookNode
 
 MOST_KERNELS = 6
-BAR = {"desc": "Running the notebook", "delay": 5, "leave": False, "disable": None}  # on a terminal only
-_IMPORTING = threading.Lock()  # two threads that import one package may each see half of it
+START_SECONDS = 600  # on a slow disk a kernel may take minutes to start
 
 
 @dataclass(frozen=True)
 class Job:
-    """A shipped notebook, the name of its page, and its parameters. Those that it does not take are not passed."""
+    """A notebook, the name of its page, and its parameters."""
 
-    notebook: str
+    notebook: Path
     page: str
     parameters: dict[str, Any] = field(default_factory=dict)
 
 
-def parameters_of(notebook: "NotebookNode") -> set[str]:
-    """The names that the parameters cell assigns. `papermill.inspect_notebook` misses a line with a second "="."""
-    (declared,) = (cell.source for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
-    names = (node for node in ast.walk(ast.parse(declared)) if isinstance(node, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+def _start_worker(home: str) -> None:
+    """Give a worker's kernels a Jupyter home of their own, so that none of the user's start-up files runs in them."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command hears Ctrl-C, and stops its workers
+    for stream in (1, 2):  # failures reach the command as exceptions
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    os.environ.update(JUPYTER_PATH=home, IPYTHONDIR=home, PYTHONSTARTUP="")
+    tempfile.tempdir = home
 
 
-def _execute(job: Job, kernel: KernelManager, progress: bool) -> "NotebookNode":
-    with _IMPORTING:
-        import nbformat
-        import papermill
-        from nbclient.exceptions import DeadKernelError
+def _execute(job: Job) -> tuple[Job, NotebookNode]:
+    import papermill
+    from nbclient.exceptions import DeadKernelError
 
-    path = NOTEBOOKS / f"{job.notebook}.ipynb"
-    notebook = nbformat.read(path, as_version=4)
-    taken = parameters_of(notebook)
+    name, notebook = job.notebook.name, nbformat.read(job.notebook, as_version=4)
     try:
         done = papermill.execute_notebook(
-            notebook,
-            None,
-            {name: value for name, value in job.parameters.items() if name in taken},
-            kernel_name="python3",
-            progress_bar=BAR if progress else False,
-            stderr_file=sys.stderr if progress else None,
-            km=kernel,
+            notebook, None, job.parameters, kernel_name="python3", start_timeout=START_SECONDS, cwd=tempfile.tempdir
         )
     except papermill.PapermillExecutionError as error:
         cause = " ".join(error.evalue.split())
-        if error.ename == "MemoryError":
-            raise InputError("The memory ran out. Raise min_support, or choose fewer columns.") from None
-        raise InputError(
-            cause if error.ename == "InputError" else f"{path.name} failed with {error.ename}: {cause}"
-        ) from None
+        if error.ename != "InputError":
+            cause = f"{name} failed with {error.ename}: {cause}"
+        raise InputError(cause) from None
     except DeadKernelError:
-        raise InputError(
-            f"The kernel of {path.name} died, perhaps for lack of memory. Choose a smaller search."
-        ) from None
-    except KernelDidNotStart:
+        raise InputError(f"The kernel of {name} died, perhaps for lack of memory. Close other programs.") from None
+    except RuntimeError:
         raise InputError(f"Jupyter's kernel did not start. To see why, run: {sys.executable} -m ipykernel") from None
-    return tidy(done)
+    return job, _tidy(done)
 
 
-def tidy(notebook: "NotebookNode") -> "NotebookNode":
+def _tidy(notebook: NotebookNode) -> NotebookNode:
     """Remove what differs from run to run: timings, paths, widget states and progress bars."""
     notebook.metadata = {
         "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
@@ -95,36 +75,23 @@ def tidy(notebook: "NotebookNode") -> "NotebookNode":
     return notebook
 
 
-@contextmanager
-def _silenced(logger: logging.Logger) -> Iterator[None]:
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
+def run(jobs: Sequence[Job]) -> Generator[tuple[Job, NotebookNode], None, None]:
+    """Each job with its executed notebook, as it finishes. The first failure, or Ctrl-C, stops them all.
 
+    They work in a temporary folder, so the paths among their parameters must be absolute.
+    """
+    from ipykernel.kernelspec import write_kernel_spec
 
-def run(jobs: Sequence[Job], folder: Path, on_done: Callable[[Job], None] | None = None) -> list["NotebookNode"]:
-    """Run the jobs side by side, working in `folder`. The first failure, or Ctrl-C, stops them all."""
-    kernels = Kernels()
-
-    def work(job: Job) -> "NotebookNode":
-        with kernels.started(folder) as kernel:
-            return _execute(job, kernel, progress=len(jobs) == 1)
-
-    pool = ThreadPoolExecutor(min(len(jobs), os.cpu_count() or 1, MOST_KERNELS))
-    with _silenced(logging.getLogger("papermill")), pool:  # papermill's failures reach us as exceptions
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
+        write_kernel_spec(Path(home, "kernels", "python3"))  # the user's "python3" may belong to another environment
+        others, size = set(multiprocessing.active_children()), min(len(jobs), os.cpu_count() or 1, MOST_KERNELS)
+        pool = multiprocessing.get_context("spawn").Pool(size, _start_worker, [home])
         try:
-            futures = {pool.submit(work, job): job for job in jobs}
-            waiting = set(futures)
-            while waiting:
-                # Without a timeout, a Ctrl-C that the system hands to another thread would not wake this one.
-                finished, waiting = wait(waiting, timeout=0.2, return_when=FIRST_COMPLETED)
-                for future in finished:
-                    future.result()
-                    if on_done:
-                        on_done(futures[future])
+            yield from pool.imap_unordered(_execute, jobs)
         finally:
-            kernels.stop()
-    return [future.result() for future in futures]
+            workers = set(multiprocessing.active_children()) - others
+            kernels = [kernel for worker in workers for kernel in psutil.Process(worker.pid).children()]
+            pool.terminate()
+            for kernel in kernels:
+                with suppress(psutil.NoSuchProcess):
+                    kernel.kill()
