@@ -100,10 +100,10 @@ def _sets(name: str, cells: Cells) -> np.ndarray:
 def _plain(name: str, cells: Cells, separator: str | None) -> Any:
     """Whole numbers, floats, true or false, or text. Text that looks like any of the others has its apostrophe."""
     values, complete = compute.utf8_trim_whitespace(cells.values), (cells.codes >= 0).all()
-    for kind, missing in [(pa.int64(), 0), (pa.float64(), np.nan)] if complete else [(pa.float64(), np.nan)]:
-        with suppress(pa.ArrowInvalid):
-            values[:1].cast(kind)  # a failure costs as much as the whole column
-            return cells.spread(values.cast(kind).to_numpy(), missing)
+    is_whole = complete and matches(values, r"-?\d+").all()
+    with suppress(pa.ArrowInvalid):
+        numbers = values.cast(pa.int64() if is_whole else pa.float64()).to_numpy()
+        return cells.spread(numbers, 0 if is_whole else np.nan)
     numerals = Numerals.of(values)  # a spreadsheet may have saved them in its own way
     numeric = numerals.found & (not numerals.units)  # 10% is text
     if numeric.all():
