@@ -1,4 +1,4 @@
-"""Make nhefs.csv from the PyPI package causaldata 0.1.5: python data/make_nhefs.py PATH/TO/nhefs.dta"""
+"""Make the two NHEFS files from the PyPI package causaldata 0.1.5: python data/make_nhefs.py PATH/TO/nhefs.dta"""
 
 import sys
 from pathlib import Path
@@ -63,6 +63,8 @@ def main(source: str) -> None:
         {new: numbers[old].map(labels) if labels else numbers[old].round(2) for new, old, labels in COLUMNS}
     )
     table.to_csv(Path(__file__).with_name("nhefs.csv"), index=False, float_format="%g", lineterminator="\n")
+    months = (12 * (raw["yrdth"] - 83) + raw["modth"]).fillna(120).astype(int).rename("Months")  # 1983 to 1992
+    months.to_csv(Path(__file__).with_name("nhefs_months.csv"), index=False, lineterminator="\n")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from stulong import InputError, load_follow_up
+from stulong import InputError, load_follow_up, load_nhefs
 
 DEATH = """ICO,DENUMR,MESUMR,ROKUMR,PRICUMR
 1,1,6,86,5
@@ -61,3 +61,29 @@ def test_tables_that_cannot_be_joined(folder, death, message):
 def test_the_stand_in_has_no_follow_up():
     with pytest.raises(InputError, match="Run stulong fetch"):
         load_follow_up()
+
+
+def test_deaths_with_their_times(folder):
+    plain, _ = load_follow_up(folder / "Entry.csv")
+    table, outcomes = load_follow_up(folder / "Entry.csv", times=True)
+    pd.testing.assert_frame_equal(table.drop(columns=["Died", "YearsFollowed"]), plain)
+    assert {"Died", "YearsFollowed"} < set(outcomes)
+    assert table["Died"].astype(object).fillna("?").tolist() == ["yes", "yes", "yes", "?", "no"]
+    assert (12 * table["YearsFollowed"]).fillna(-1).tolist() == pytest.approx([120, 121, 181, -1, 181])
+
+
+def test_a_death_in_the_month_of_entry_has_a_time_and_one_long_before_has_none(folder):
+    (folder / "Death.csv").write_text("ICO,MESUMR,ROKUMR,PRICUMR\n1,6,76,5\n2,6,75,5\n3,6,77,5\n")
+    table, _ = load_follow_up(folder / "Entry.csv", times=True)
+    assert (12 * table["YearsFollowed"]).fillna(-1).tolist() == pytest.approx([0.5, -1, 12, 12, 12])
+    (folder / "Death.csv").unlink()
+    with pytest.raises(InputError, match="no Death table"):
+        load_follow_up(folder / "Entry.csv", times=True)
+
+
+def test_nhefs_has_a_time_for_everyone_and_only_if_asked():
+    people = load_nhefs(times=True)
+    pd.testing.assert_frame_equal(people.drop(columns="YearsFollowed"), load_nhefs())
+    years = people.groupby("DiedBy1992")["YearsFollowed"]
+    assert (years.count().to_dict(), years.min()["no"]) == ({"no": 1311, "yes": 318}, 10)
+    assert 0 < years.min()["yes"] < years.max()["yes"] <= 10

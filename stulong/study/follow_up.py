@@ -1,9 +1,10 @@
-"""Each man's outcomes over a fixed horizon, from the Contr, Letter and Death tables.
+"""Each man's later outcomes, from the Contr, Letter and Death tables.
 
 The meanings of these tables' columns are inferred from their Czech names. A man absent from Death is taken as alive.
 """
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ NEEDED = {
 }
 DEATH_HORIZONS = (10, 15)
 WINDOW_MONTHS = 18  # a visit this near the horizon counts
+GUESSED_MONTHS = 6  # how far off a missing month, taken as mid-year, can be
 FIRST_YEAR, LAST_YEAR = 75, 110  # since 1900
 CIGARETTE_STEPS = (1, 5, 15, 21)  # where Entry's classes of smoking start
 MOST_CIGARETTES = 98
@@ -51,19 +53,29 @@ def _codes(values: pd.Series) -> pd.Series:
     return values.map(lambda code: f"code {label(code)}", na_action="ignore").astype(object)
 
 
-def _deaths(start: pd.Series, death: pd.DataFrame) -> dict[str, pd.Categorical]:
+def _survival(start: pd.Series, after: pd.Series, unknown: np.ndarray) -> dict[str, Any]:
+    """Whether each man died, and the years to that or to the last recorded death, when follow-up is taken to end."""
+    after = after.mask(unknown)
+    months = after.fillna((start + after).max() - start).mask(unknown)
+    months = months.where(months >= -GUESSED_MONTHS).clip(lower=0.5)  # a death in the month of entry is at its middle
+    died = after.notna().map({True: "yes", False: "no"}).where(months.notna())
+    return {"Died": _categorical(died, ["no", "yes"]), "YearsFollowed": months.to_numpy() / 12}
+
+
+def _deaths(start: pd.Series, death: pd.DataFrame, times: bool) -> dict[str, Any]:
     death = death.dropna(subset="ICO").drop_duplicates()
     if death["ICO"].duplicated().any():
         raise InputError("A man has two different rows in Death (column ICO). Keep the right one.")
     death = death.set_index("ICO")
     after = _months(death["ROKUMR"], death["MESUMR"]).reindex(start.index) - start
-    unknown = start.index.isin(death.index) & ~(after >= -6)  # undated, or before entry by more than a guessed month
+    unknown = start.index.isin(death.index) & ~(after >= -GUESSED_MONTHS)  # undated, or before entry
     outcomes = {}
     for years in DEATH_HORIZONS:
         died = (after <= 12 * years).map({True: "yes", False: "no"}).mask(unknown)
         outcomes[f"DiedIn{years}Years"] = _categorical(died, ["no", "yes"])
     cause = _codes(death["PRICUMR"].reindex(start.index)).where(died == "yes").mask(died == "no", "alive")
-    return outcomes | {f"CauseIn{years}Years": _categorical(cause, ["alive"])}
+    outcomes[f"CauseIn{years}Years"] = _categorical(cause, ["alive"])
+    return outcomes | _survival(start, after, unknown) if times else outcomes
 
 
 def _at_horizon(
@@ -108,17 +120,21 @@ def _changes(entry: pd.DataFrame, start: pd.Series, visits: pd.DataFrame, years:
 
 
 def load_follow_up(
-    path: str | Path | None = None, codebook: str | Path | None = None, years: float = 5
+    path: str | Path | None = None, codebook: str | Path | None = None, years: float = 5, *, times: bool = False
 ) -> tuple[pd.DataFrame, list[str]]:
     """The prepared Entry table joined to each man's outcomes, and the names of the outcome columns.
 
     The outcomes come from whichever of Contr, Letter and Death are beside the Entry file. Changes are measured at the
     visit nearest `years` after entry, and are missing for a man with no visit within 18 months of that.
+
+    `times` adds `Died` and `YearsFollowed` to them, for `analyse(table, outcome="Died=yes", time="YearsFollowed")`.
     """
     check_number("years", years, 2, 30)
     file = entry_file(path)
     if not (files := follow_up_files(file)):
         raise InputError(f"There is no Contr, Letter or Death table beside {file.name}. Run stulong fetch to get them.")
+    if times and "Death" not in files:
+        raise InputError(f"There is no Death table beside {file.name} to give the times. Run stulong fetch to get it.")
     raw = read_raw(file)
     table = prepare_entry(raw, codebook_for(file, codebook))
     entry = numeric_columns(raw, ["ICO", "MESVSTUP", "KOURENI", *PLAUSIBLE], "Entry").loc[table.index].set_index("ICO")
@@ -135,5 +151,5 @@ def load_follow_up(
             answered = pd.Series(np.where(entry.index.isin(later["ICO"]), "yes", "no"))
             outcomes["AnsweredLetter"] = _categorical(answered, ["no", "yes"])
         else:
-            outcomes |= _deaths(start, later) if name == "Death" else _changes(entry, start, later, years)
+            outcomes |= _deaths(start, later, times) if name == "Death" else _changes(entry, start, later, years)
     return table.assign(**outcomes).reset_index(drop=True), list(outcomes)

@@ -23,6 +23,10 @@ CUTS = {
 }
 
 
-def load_nhefs() -> pd.DataFrame:
-    """The labelled table, with its measurements unbinned. data/README.md describes each column."""
-    return read_table(DATA / "nhefs.csv")
+def load_nhefs(*, times: bool = False) -> pd.DataFrame:
+    """The labelled table, with its measurements unbinned. data/README.md describes each column.
+
+    `times` adds `YearsFollowed`: from the start of 1983 to death, or to the end of 1992.
+    """
+    table = read_table(DATA / "nhefs.csv")
+    return table.assign(YearsFollowed=pd.read_csv(DATA / "nhefs_months.csv")["Months"] / 12) if times else table
