@@ -1,9 +1,12 @@
+import ast
 import re
 import subprocess
 import sys
 import tomllib
+from importlib.metadata import packages_distributions
 from itertools import chain
 
+import pytest
 import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -15,18 +18,36 @@ from stulong.bundled import ROOT
 def test_the_conda_environment_lists_what_pyproject_does():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     *listed, own = yaml.safe_load((ROOT / "environment.yml").read_text(encoding="utf-8"))["dependencies"]
-    python = f"python{project['requires-python']}"
-    assert listed == [python, *project["dependencies"], *project["optional-dependencies"]["test"], "pip"]
-    assert own == {"pip": ["--editable ."]}
+    needed = [name for name in project["dependencies"] + project["optional-dependencies"]["test"] if ";" not in name]
+    *from_pip, editable = own["pip"]
+    assert sorted(listed + from_pip) == sorted([f"python{project['requires-python']}", *needed, "pip"])
+    assert editable == "--editable ."
 
 
-def test_every_dependency_is_pinned_within_its_range_and_with_no_address():
+@pytest.mark.parametrize("system", ["linux x86_64", "darwin arm64", "darwin x86_64", "win32 AMD64"])
+def test_every_dependency_is_pinned_within_its_range_and_with_no_address(system):
+    machine = dict(zip(["sys_platform", "platform_machine"], system.split(), strict=True))
+
+    def applying(lines):
+        return [line for line in map(Requirement, lines) if not line.marker or line.marker.evaluate(machine)]
+
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    pins = list(map(Requirement, (ROOT / "constraints.txt").read_text(encoding="utf-8").splitlines()))
+    pins = applying((ROOT / "constraints.txt").read_text(encoding="utf-8").splitlines())
     assert all(re.fullmatch(r"==[\w.]+", str(pin.specifier)) for pin in pins)
     versions = {canonicalize_name(pin.name): str(pin.specifier)[2:] for pin in pins}
-    for needed in map(Requirement, chain(project["dependencies"], *project["optional-dependencies"].values())):
-        assert versions.get(canonicalize_name(needed.name), "0") in needed.specifier, f"Run make pins for {needed}."
+    for needed in applying(chain(project["dependencies"], *project["optional-dependencies"].values())):
+        assert versions[canonicalize_name(needed.name)] in needed.specifier, f"Run make pins for {needed}."
+
+
+def test_the_dependencies_are_what_the_source_imports():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    declared = {canonicalize_name(Requirement(line).name) for line in project["dependencies"] if ";" not in line}
+    nodes = [node for path in (ROOT / "stulong").rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
+    modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    modules |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    outside = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - {"stulong"}
+    providers = packages_distributions()
+    assert {canonicalize_name(providers[module][0]) for module in outside} == declared - {"jupyterlab"}
 
 
 def test_help_loads_no_scientific_library():
