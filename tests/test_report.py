@@ -123,6 +123,13 @@ def test_the_index_leads_with_what_is_real(report):
     assert "R43 has ABZ = 14 here and 20 in the audit" in prose(report / "exceptions_total.html")
 
 
+def test_the_index_gives_the_figures_of_the_nhefs_page(report):
+    index, own = prose(report / "index.html"), prose(report / "nhefs.html")
+    rules, exceptions = re.search(r"([\d,]+) rules and ([\d,]+) exceptions are significant", index).groups()
+    assert re.search(rf" {rules} of [\d,]+ positively dependent rules are significant", own)
+    assert f" {exceptions} exceptions are significant" in own
+
+
 def test_downloads_have_numbers_as_numbers(report):
     for path in report.rglob("*.csv"):
         assert not re.findall(r"(?:^|,)'[-\d.]*(?:,|$)", path.read_text(encoding="utf-8"), re.M), path.name

@@ -14,6 +14,7 @@ BLOCK_CELLS = 4_000_000  # rows × itemsets that are counted at a time
 ITEM = re.compile(r"(.*?[^<>!=])=(.+)", re.S)  # the attribute and the value; Age>=20 has neither
 
 Itemset = frozenset[str]
+Itemsets = Sequence[Itemset] | np.ndarray
 
 
 def check_table(table: object) -> None:
@@ -106,7 +107,7 @@ def attributes_of(items: pd.DataFrame) -> dict[str, str]:
     return {item: recorded.get(item, guessed.get(item, item)) for item in items}
 
 
-def _places(items: pd.DataFrame, itemsets: Sequence[Itemset]) -> np.ndarray:
+def _places(items: pd.DataFrame, itemsets: Itemsets) -> np.ndarray:
     """Each itemset as a row of column numbers. Short ones are filled up with −1."""
     number = {item: place for place, item in enumerate(items)}
     if unknown := set().union(*itemsets) - number.keys():
@@ -116,7 +117,7 @@ def _places(items: pd.DataFrame, itemsets: Sequence[Itemset]) -> np.ndarray:
     return np.array(rows, int).reshape(-1, width)
 
 
-def cross_count(items: pd.DataFrame, left: Sequence[Itemset], right: Sequence[Itemset]) -> np.ndarray:
+def cross_count(items: pd.DataFrame, left: Itemsets, right: Itemsets) -> np.ndarray:
     """How many rows have each itemset of `left` together with each of `right`. Every row has the empty itemset.
 
     It is a matrix of itemsets by rows, times one of rows by itemsets. So it holds the rare counts, zero among them,
@@ -131,11 +132,11 @@ def cross_count(items: pd.DataFrame, left: Sequence[Itemset], right: Sequence[It
     counts, step = np.zeros((len(left), len(right))), 1 + BLOCK_CELLS // (1 + len(left) + len(right))
     for start in range(0, len(items), step):
         first, second = (flags[side, start : start + step].all(axis=1).astype(np.float32) for side in sides)
-        counts += first @ second.T
+        counts += np.matmul(first, second.T)
     return counts.astype(np.int64)
 
 
-def count(items: pd.DataFrame, itemsets: Sequence[Itemset]) -> np.ndarray:
+def count(items: pd.DataFrame, itemsets: Itemsets) -> np.ndarray:
     """How many rows have each itemset. One that is named twice is counted once."""
     places, distinct = pd.factorize(np.fromiter(itemsets, object))
     return cross_count(items, distinct, [frozenset()])[places, 0]

@@ -2,6 +2,7 @@
 
 import io
 import re
+from typing import Any
 from xml.etree import ElementTree
 
 import matplotlib
@@ -17,7 +18,7 @@ def svg(figure: Figure, description: str) -> str:
     """An <svg> element, for a file or for a page's <figure>. The description is its alternative text."""
     buffer = io.BytesIO()
     salt = repr([description, *(ax.get_xlabel() for ax in figure.axes)])  # so that a page's figures differ in their ids
-    settings = {"svg.fonttype": "none", "svg.hashsalt": salt, "font.sans-serif": ["DejaVu Sans"]}
+    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": salt, "font.sans-serif": ["DejaVu Sans"]}
     with matplotlib.rc_context(settings), any_script():
         figure.savefig(buffer, format="svg", metadata=NO_METADATA)
     root = ElementTree.fromstring(buffer.getvalue())
