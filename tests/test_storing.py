@@ -82,6 +82,17 @@ def test_an_added_total_is_named(tmp_path):
     (path := tmp_path / "rules.csv").write_text('antecedents,n\n"[""a=1""]",5\n,5\n')
     with pytest.raises(stulong.InputError, match="Line 3 has no conditions"):
         stulong.read_results(path)
+    path.write_text("exposure,measure,estimate\ndose,risk ratio,1.5\nTotal,,1.5\n")
+    with pytest.raises(stulong.InputError, match="Line 3"):
+        stulong.read_results(path)
+
+
+def test_a_blank_is_missing_and_a_doubtful_mark_is_named(tmp_path):
+    (path := tmp_path / "effects.csv").write_text("n, p, im\n5, , 1\n6, 0.5, 2\n")
+    assert stulong.read_results(path)["p"].fillna(-1).tolist() == [-1, 0.5]
+    path.write_text('n,p\n"1,200",0.5\n30,0.5\n')
+    with pytest.raises(stulong.InputError, match="'n', ',' could be a decimal mark"):
+        stulong.read_results(path)
 
 
 @pytest.mark.parametrize("kind", ["rules", "exceptions", "confidence_exceptions", "groups", "quantitative"])

@@ -21,7 +21,6 @@ from stulong.errors import InputError
 from stulong.evidence.kinds import DIRECTIONS, KINDS, TESTS
 from stulong.numerals import Numerals, matches
 from stulong.reading.cells import Cells
-from stulong.reading.cleaning import decimal_mark
 from stulong.reading.decisions import Decisions
 from stulong.reading.declared import is_numeric
 from stulong.reading.delimited import read_delimited
@@ -107,7 +106,10 @@ def _plain(name: str, cells: Cells, separator: str | None) -> Any:
     numerals = Numerals.of(values)  # a spreadsheet may have saved them in its own way
     numeric = numerals.found & (not numerals.units)  # 10% is text
     if numeric.all():
-        return cells.spread(numerals.numbers(decimal_mark(name, numerals, numerals.marks_shown, separator)), np.nan)
+        mark, group = ",." if "," in numerals.marks_shown or (separator == ";" and not numerals.marks_shown) else ".,"
+        if len(numerals.marks_shown) != 1 and len(numerals.with_either(group)):
+            raise InputError(f"In column {name!r}, {group!r} could be a decimal mark. Save it without thousands marks.")
+        return cells.spread(numerals.numbers(mark), np.nan)
     if matches(values, "(?i:true|false)").all():
         flags = matches(values, "(?i:true)")
         return cells.spread(flags, False) if complete else cells.spread(flags.astype(object), np.nan)
@@ -119,7 +121,7 @@ def _plain(name: str, cells: Cells, separator: str | None) -> Any:
 
 
 def _column(name: str, cells: Cells, separator: str | None) -> pd.Series:
-    cells, wanted = cells.without(matches(cells.values, "")), TYPES.get(name)
+    cells, wanted = cells.without(matches(cells.values, " *")), TYPES.get(name)
     if name in SETS:
         return pd.Series(_sets(name, cells), dtype=object)
     if not len(cells.codes):
@@ -128,6 +130,14 @@ def _column(name: str, cells: Cells, separator: str | None) -> pd.Series:
     if isinstance(wanted, pd.CategoricalDtype) and column.dropna().isin(wanted.categories).all():
         return column.astype(wanted)
     return column.astype("str") if wanted == "str" and column.isna().all() else column
+
+
+def _strays(results: pd.DataFrame) -> np.ndarray:
+    """The rows that someone has added to the findings: those without conditions, or a total under estimates."""
+    if "measure" in results:
+        return (results["measure"].isna() & results.iloc[:, 0].isin(["Total", "TOTAL", "Sum"])).to_numpy()
+    conditions = results.filter(SETS)
+    return conditions.isna().all(axis=1).to_numpy() & (not conditions.empty)
 
 
 def read_results(path: str | Path) -> pd.DataFrame:
@@ -141,8 +151,7 @@ def read_results(path: str | Path) -> pd.DataFrame:
         results = pd.DataFrame(
             {name: _column(name, cells.only(rows), grid.separator) for name, cells in columns if name}
         )
-        conditions = results.filter(SETS)
-        if not conditions.empty and len(lines := grid.lines[rows][conditions.isna().all(axis=1)]):
+        if len(lines := grid.lines[rows][_strays(results)]):
             raise InputError(f"Line {lines[0]} has no conditions. Delete it if it is a total or a note.")
         return results
 
