@@ -1,5 +1,7 @@
 """One column as numbered categories."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -11,6 +13,15 @@ from stulong.numerals import Numerals
 
 MOST_CODES = 12  # a numeric column with more values than this is a measurement, not a set of codes
 _PLAIN_NUMBERS = (np.int64, np.int32, np.int16, np.int8, np.uint8, np.float64, np.bool_)
+_SHORT_FLOATS = {"float16", "float32", "Float32", "halffloat[pyarrow]", "float[pyarrow]"}
+CODE_SHAPE = re.compile(r"[789]|-[1-9]|-?(([5-9])\2+|9+[5-9]|9{2,}\d|8+[89]|9{2,}\.9+)")  # as surveys code a refusal
+_NO_ANSWER = re.compile(
+    r"(?:\w+ )?refus(?:ed?|al)\b.*|declined(?: to .*)?|withheld|unknown|unsure|skipped|(?:valid|legitimate) skip|"
+    r"(?:system )?missing(?: data| value)?|dk|na|iap|niu|inapplicable|does(?: not|n.?t) apply|"
+    r"(?:i(?: would|.d)? )?(?:do not|don.?t|can.?t|cannot) (?:know|say|remember|recall|choose).*|"
+    r"(?:i(?: would|.d)? )?(?:prefer|rather) not.*|no (?:answer|opinion|response)|"
+    r"not (?:sure|known|applicable|available|stated|asked|answered|ascertained|reported|recorded|in universe)"
+)
 
 
 def check_table(table: object) -> None:
@@ -54,19 +65,12 @@ def _is_discrete(dtype: object) -> bool:
     return isinstance(dtype, pd.CategoricalDtype) or is_arrow_dictionary(dtype) or types.is_bool_dtype(dtype)
 
 
-def _widely_supported(column: pd.Series) -> pd.Series:
-    """Half-precision floats, which pandas cannot index, as the doubles that print alike."""
-    if str(column.dtype) not in {"float16", "halffloat[pyarrow]"}:
-        return column
-    halves = column.to_numpy("float16", na_value=np.nan)
-    return pd.Series(halves.astype(str).astype(float), column.index, name=column.name)
-
-
 def is_continuous(column: pd.Series) -> bool:
     """Whether a column of numbers or times has too many values to mine one by one. A categorical never has."""
     if _is_discrete(column.dtype):
         return False
-    column = _widely_supported(column)
+    if str(column.dtype) in _SHORT_FLOATS:
+        column = column.astype(float)
     kind = types.infer_dtype(column, skipna=True)
     if kind == "string":
         return are_measurements(pd.Index(column.iloc[:: 1 + len(column) // 5000].dropna().unique()))
@@ -101,6 +105,16 @@ def label(value: object) -> str:
     return str(value).removesuffix(" 00:00:00") if isinstance(value, pd.Timestamp) else str(value)
 
 
+def is_non_answer(text: str) -> bool:
+    """Whether a label says only that there is no answer.
+
+    >>> is_non_answer("-9. Refused"), is_non_answer("DK/NA"), is_non_answer("Missing teeth")
+    (True, True, False)
+    """
+    words = re.sub(r"^[\W\d]+|[_.,-]", " ", text.lower().replace("n/a", "na"))
+    return bool(_NO_ANSWER.fullmatch(" ".join(re.split(r"[/()\[\]]| or ", words)[0].split())))
+
+
 def categories(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """Each row's category number, or -1 where it is missing, and the categories in their order."""
     if isinstance(column.dtype, pd.CategoricalDtype):
@@ -108,6 +122,11 @@ def categories(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     if column.dtype in _PLAIN_NUMBERS:  # several times quicker than a Categorical
         codes, numbers = pd.factorize(column.to_numpy(), sort=True)
         return codes, pd.Index(numbers, copy=False)
+    if str(column.dtype) in _SHORT_FLOATS:  # widened by way of their text, to 0.1 and not 0.10000000149
+        short = column.to_numpy(getattr(column.dtype, "numpy_dtype", column.dtype), na_value=np.nan)
+        numbers, places = np.unique(short, return_inverse=True)
+        codes, values = categories(pd.Series(numbers.astype(str).astype(float)))
+        return codes[places], values
     if is_arrow_dictionary(column.dtype):
         parts = pa.table([column], ["values"])[0]
         declared = pa.chunked_array([part.dictionary for part in parts.chunks], parts.type.value_type)
@@ -115,7 +134,7 @@ def categories(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
         codes = compute.index_in(parts.cast(parts.type.value_type), names).fill_null(-1)
         return codes.to_numpy(), pd.Index(names.to_pandas())
     try:
-        values = pd.Categorical(_widely_supported(column))
+        values = pd.Categorical(column)
     except TypeError:
         raise InputError(f"Column {str(column.name)!r} holds lists or sets. Put one value in each cell.") from None
     return values.codes, values.categories

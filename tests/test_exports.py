@@ -102,7 +102,7 @@ def test_values_stay_under_their_names_beside_row_names(read):
 
 @pytest.mark.parametrize("body", [rows("{age},{yes},{town}"), rows("{age},1,0,{k}"), "a,x\n" * 30 + "b,y\n" * 10])
 def test_a_file_without_a_header_needs_its_option(read, body):
-    with pytest.raises(InputError, match=r"Line 1 looks like a record.*no_header=True \(--no-header\)"):
+    with pytest.raises(InputError, match=r"Line 1 looks like a record.*no_header=True"):
         read(body)
     table = read(body, no_header=True).table
     assert (len(table), table.columns[0]) == (40, "column 1")
@@ -110,13 +110,13 @@ def test_a_file_without_a_header_needs_its_option(read, body):
 
 
 def test_sparse_first_records_are_not_taken_for_a_header(read):
-    with pytest.raises(InputError, match="--no-header"):
+    with pytest.raises(InputError, match="no_header=True"):
         read("1,1,,,,\n" + rows("{k},,{age},1,2,3"))
 
 
 def test_a_doubtful_second_row_needs_its_option(read):
     text = "name,age,income\nAnna,verweigert,unbekannt\n" + rows("P{k},{age},{k}")
-    with pytest.raises(InputError, match=r"Line 2 could be a record.*--header-rows 1"):
+    with pytest.raises(InputError, match=r"Line 2 could be a record.*header_rows=1"):
         read(text)
     assert len(read(text, header_rows=1).table) == 41
     assert read(text, header_rows=2).labels["age"] == "verweigert"

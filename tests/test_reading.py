@@ -194,7 +194,7 @@ def test_an_ambiguous_file_is_read_once_the_user_says_how(read):
         ("", "t.csv", "The file is empty"),
         (b"a,b\n" + bytes(range(128, 256)) + b",x\n", "t.csv", "name its encoding"),
         ("a,b\n", "t.csv", "a header and no rows"),
-        ("1,2,3\n4,5,6\n", "t.csv", "--no-header"),
+        ("1,2,3\n4,5,6\n", "t.csv", "no_header=True"),
         ("a,b\n1,2\n3,4,5\n6,7\n", "t.csv", "Line 3 has 3 cells"),
         ('a,b\n1,2\n3,"4\n5,6\n', "t.csv", "never closed"),
         ("a,seen\n1,01/02/2024\n", "t.csv", "'seen', '01/02/2024' could have its day or its month first"),

@@ -50,7 +50,7 @@ def test_numbers_are_the_same_with_and_without_a_word_among_them(saved, texts, s
 
 
 def test_a_word_does_not_settle_an_ambiguous_number(saved):
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="decimal=','"):
         read_table(saved(column_of(["1.200", "1.300", "verweigert"], ";")))
 
 
@@ -65,7 +65,7 @@ def test_two_currencies_are_refused(saved):
 
 def test_lists_of_option_numbers_are_never_silently_decimals(saved):
     lists = ["1", "2", "1,2", "1,20", "2,10", "2,1"]
-    with pytest.raises(InputError, match=r"decimal comma, or lists.*--decimal.*--text"):
+    with pytest.raises(InputError, match=r"decimal comma, or lists.*decimal=','.*text='x'"):
         read_table(path := saved(column_of(lists)))
     assert read_table(path, text="x")["x"].tolist() == lists
     assert read_table(path, decimal=",")["x"].tolist() == [1, 2, 1.2, 1.2, 2.1, 2.1]
@@ -94,13 +94,13 @@ def test_na_is_a_value_among_codes_unless_the_file_uses_it_for_missing(saved):
 
 
 def test_cells_that_are_made_missing_are_counted_by_code(saved):
-    reading = read_file(saved(column_of([1, "#REF!", "#NAME?", "#REF!", "99.0", "-", "", 3])), missing=99)
-    assert reading.table["x"].dropna().tolist() == [1, 3]
+    reading = read_file(saved(column_of([*range(1, 4), "#NAME?", *["#REF!"] * 5, "99.0", "-", "", 3])), missing=99)
+    assert reading.table["x"].dropna().tolist() == [1, 2, 3, 3]
     assert reading.decisions.query("column == 'x'")["detail"].tolist() == [
-        "'#REF!' in 2 cells",
-        "'#NAME?' in 1 cell",
-        "'99.0' in 1 cell",
-        "'-' in 1 cell",
+        "'#NAME?' in fewer than 5 cells",
+        "'#REF!' in 5 cells",
+        "'99.0' in fewer than 5 cells",
+        "'-' in fewer than 5 cells",
     ]
 
 
@@ -110,7 +110,7 @@ def test_letter_case_and_zeros_can_tell_values_apart(saved):
         "gene": ["AaBb", "AABB", "aabb"],
         "icd": ["250.0", "250.00", "NA"],
     }
-    assert "--text" in read_file(path).decisions.query("decision == 'merged'")["detail"].item()
+    assert "text='icd'" in read_file(path).decisions.query("decision == 'merged'")["detail"].item()
     with pytest.raises(InputError, match="no column 'ICD'"):
         read_table(path, text="ICD")
 
@@ -166,11 +166,12 @@ def test_spss_labels_missing_codes_and_an_impossible_date(tmp_path):
     )
     reading = read_file(path)
     assert reading.labels == {"age": "Age at interview"}
-    assert reading.table["age"].dropna().tolist()[-3:] == ["36", "89", "98. Refused"]
-    assert is_continuous(reading.table["age"])
-    assert read_table(path, missing=98)["age"].max() == 89
+    assert reading.table["age"].dropna().tolist()[-2:] == [36, 89]
+    with_refusals = read_table(path, not_missing="age=98")["age"]
+    assert with_refusals.dropna().tolist()[-3:] == ["36", "89", "98. Refused"]
+    assert is_continuous(with_refusals)
     assert reading.table["seen"].value_counts().to_dict() == {pd.Timestamp("2024-01-18"): 19}
-    assert reading.decisions.query("decision == 'made missing'")["column"].tolist() == ["age", "seen"]
+    assert reading.decisions.query("decision == 'made missing'")["column"].tolist() == ["age", "seen", "age"]
 
 
 LABELS = "Variable;Value;Label\nSEX;;Sex at birth\n;2;woman\n;1;man\nrisk;lo;low\nrisk;hi;high\nother;;Not here\n"
@@ -209,8 +210,8 @@ def test_a_frame_keeps_its_types_and_is_not_changed():
     expected = {"0": [1, np.nan, 3], "code": ["NA", "na", None], "zip": pd.Categorical(["10", "20", "10"])}
     pd.testing.assert_frame_equal(reading.table, pd.DataFrame(expected | {"n": table["n"]}))
     pd.testing.assert_frame_equal(table, before)
-    assert reading.decisions["detail"].tolist() == ["'99' in 1 cell", "'refused' in 1 cell"]
-    with pytest.raises(InputError, match=r"day_first \(--day-first\) is for reading a file"):
+    assert reading.decisions["detail"].tolist() == ["'99' in fewer than 5 cells", "'refused' in fewer than 5 cells"]
+    with pytest.raises(InputError, match=r"day_first is for reading a file"):
         from_frame(table, day_first=False)
 
 

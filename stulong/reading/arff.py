@@ -71,7 +71,10 @@ def read_arff(text: str) -> pd.DataFrame:
         date_formats[len(re.findall(r"(?im)^ *@attribute", text[: declared.start()]))] = declared[3].strip()
         return f"{declared[1]} string"
 
-    loaded = arff.loads(_TYPE.sub(plain_type, text), encode_nominal=True)
+    try:
+        loaded = arff.loads(_TYPE.sub(plain_type, text), encode_nominal=True)
+    except (arff.BadDataFormat, arff.BadLayout) as error:  # their own messages quote the whole record
+        raise InputError(f"Line {error.line} cannot be read as ARFF. Check its values, commas and quotes.") from None
     names = [re.sub(r"\\([\\'\"%])", r"\1", name) for name, _ in loaded["attributes"]]  # it leaves their escapes in
     table = pd.DataFrame(loaded["data"], columns=names)
     for place, (name, (_, kind)) in enumerate(zip(names, loaded["attributes"], strict=True)):

@@ -10,18 +10,22 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
 
+from stulong.checks import as_list
 from stulong.columns import MOST_CODES, are_measurements, numbers_in_text
-from stulong.errors import InputError, listed
+from stulong.errors import InputError, listed, option
 from stulong.numerals import Numerals, as_mask, matches
+from stulong.options import Options
 from stulong.reading import dates
 from stulong.reading.cells import Cells, Grid
 from stulong.reading.decisions import Decisions, counted
-from stulong.reading.markers import AMONG_NUMBERS, MARKER, among, are_short_codes
-from stulong.reading.settings import Settings, codes_for
+from stulong.reading.markers import AMONG_NUMBERS, MARKER, among, are_short_codes, codes_for
 
 CODE = r"0\d{2,}|\d{16,}"  # as a number, a postcode would lose its zero and a long identifier its last digits
 _WIDE_MARKS = str.maketrans("．，－＋／：％٫٬", ".,-+/:%.,")
-KEEP_AS_TEXT = "text= (--text) keeps a column as it is written"
+
+
+def _keep_as_text(name: str) -> str:
+    return f"{option('text', name)} keeps it as written"
 
 
 def _plain_digits(text: str) -> str:
@@ -62,17 +66,17 @@ def _na_as_value(columns: dict[str, Cells], na_is_missing: bool | None) -> set[s
     return set() if na_is_missing else among_codes
 
 
-def _without_markers(name: str, cells: Cells, na_is_value: bool, settings: Settings, decisions: Decisions) -> Cells:
-    spared = among(cells.values, codes_for(settings.not_missing, name))
-    named = among(cells.values, codes_for(settings.missing, name))
+def _without_markers(name: str, cells: Cells, na_is_value: bool, options: Options, decisions: Decisions) -> Cells:
+    spared = among(cells.values, codes_for(options.not_missing, name))
+    named = among(cells.values, codes_for(options.missing, name))
     na = as_mask(compute.equal(cells.values, "NA")) & ~spared & ~named
     if na_is_value and na.any():
         spared |= na
-        decisions.add(name, "kept as a value", "'NA' is like the other codes; missing= (--missing) overrules this")
-    elif na.any() and not settings.keeps_text(name) and are_short_codes(cells.values):
-        detail = "the file uses it so; not_missing= (--not-missing) overrules this"
+        decisions.add(name, "kept as a value", f"'NA' is like the other codes; {option('missing')} overrules this")
+    elif na.any() and name not in as_list(options.text) and are_short_codes(cells.values):
+        detail = f"the file uses it so; {option('not_missing', 'NA')} overrules this"
         decisions.add(name, "NA read as missing", detail)
-    markers = matches(cells.values, "" if settings.keeps_text(name) else f"|{MARKER}")
+    markers = matches(cells.values, "" if name in as_list(options.text) else f"|{MARKER}")
     return _made_missing(name, cells, (markers | named) & ~spared, decisions)
 
 
@@ -96,33 +100,31 @@ def decimal_mark(name: str, numerals: Numerals, marks: set[str], separator: str 
     if len(doubtful := numerals.with_either(other)):
         raise InputError(
             f"In column {name!r}, {doubtful[0].as_py()!r} could have a decimal mark or a thousands mark. "
-            "Say which with decimal='.' or decimal=',' (--decimal)."
+            f"Say which with {option('decimal', '.')} or {option('decimal', ',')}."
         )
     return usual
 
 
-def _as_numbers(
-    name: str, cells: Cells, numerals: Numerals, mark: str, settings: Settings, decisions: Decisions
-) -> Any:
+def _as_numbers(name: str, cells: Cells, numerals: Numerals, mark: str, options: Options, decisions: Decisions) -> Any:
     """Numbers. With words among them it stays text, in which the numbers have the one spelling that is not in doubt."""
     if len(numerals.units) > 1:
-        raise InputError(f"Column {name!r} mixes {listed(sorted(numerals.units))}. Use one unit; or {KEEP_AS_TEXT}.")
+        raise InputError(f"Column {name!r} mixes {listed(sorted(numerals.units))}. Use one; or {_keep_as_text(name)}.")
     if numerals.units:
         decisions.add(name, "read as numbers", f"without the sign {listed(numerals.units)}")
     if len(numerals.with_either(",")) or len(numerals.with_either(".")) or "," in numerals.marks_shown:
         decisions.add(name, "decimal mark", "comma" if mark == "," else "point")
     numbers, missing = numerals.numbers(mark), np.zeros(len(cells.values), bool)
-    if codes := codes_for(settings.missing, name):
+    if codes := codes_for(options.missing, name):
         missing |= np.isin(numbers, numbers_in_text(pd.Index(codes)))
     if not numerals.found.all():
-        missing |= matches(cells.values, AMONG_NUMBERS) & ~among(cells.values, codes_for(settings.not_missing, name))
+        missing |= matches(cells.values, AMONG_NUMBERS) & ~among(cells.values, codes_for(options.not_missing, name))
     kept = _made_missing(name, cells, missing, decisions)
     if not numerals.found[~missing].all():
         plain = compute.coalesce(numerals.plain(mark), cells.values).filter(~missing)
         return _as_categories(name, replace(kept, values=plain), decisions)
     numbers = numbers[~missing]
-    if (merged := len(kept.values.unique()) - len(pd.unique(numbers))) > 0:
-        decisions.add(name, "merged", f"{counted(merged, 'further spelling')} of the same numbers; {KEEP_AS_TEXT}")
+    if len(kept.values.unique()) > len(pd.unique(numbers)):
+        decisions.add(name, "merged", f"different spellings of the same number; {_keep_as_text(name)}")
     return whole_if_possible(kept.spread(numbers, np.nan))
 
 
@@ -147,7 +149,7 @@ def _one_letter_case(name: str, cells: Cells, decisions: Decisions) -> Cells:
     best = totals.sort_values(["rows", "text"], ascending=False).drop_duplicates("key").set_index("key")["text"]
     chosen = texts["key"].map(best)
     if changed := texts["rows"][chosen != texts["text"]].sum():
-        decisions.add(name, "merged", f"{counted(changed, 'cell')} differed only in letter case; {KEEP_AS_TEXT}")
+        decisions.add(name, "merged", f"{counted(changed, 'cell')} differed only in letter case; {_keep_as_text(name)}")
     return replace(cells, values=pa.array(chosen.to_numpy(object), pa.string()))
 
 
@@ -162,32 +164,32 @@ def _as_categories(name: str, cells: Cells, decisions: Decisions) -> Any:
     return pd.Series(column).astype("str") if are_measurements(column.categories) else column
 
 
-def _could_be_lists(name: str, numerals: Numerals, settings: Settings) -> bool:
+def _could_be_lists(name: str, numerals: Numerals, options: Options) -> bool:
     """Whether a column lists ticked options by their numbers. If each list is also a number, the user must say."""
     if not numerals.could_be_lists:
         return False
-    if settings.decimal == "." or matches(numerals.texts, r"\d+,\d+,.*").any():
+    if options.decimal == "." or matches(numerals.texts, r"\d+,\d+,.*").any():
         return True
-    if settings.decimal is None:
+    if options.decimal is None:
         raise InputError(
             f"Column {name!r} could hold numbers with a decimal comma, or lists of ticked options such as 1,2. "
-            f"Give decimal=',' (--decimal ,) for numbers, or text={name!r} (--text) for lists."
+            f"Give {option('decimal', ',')} for numbers, or {option('text', name)} for lists."
         )
     return False
 
 
-def typed_columns(columns: dict[str, Cells], grid: Grid, settings: Settings, decisions: Decisions) -> dict[str, Any]:
+def typed_columns(columns: dict[str, Cells], grid: Grid, options: Options, decisions: Decisions) -> dict[str, Any]:
     """Give each column its type."""
-    free = {name: tidy(cells) for name, cells in columns.items() if not settings.keeps_text(name)}
+    free = {name: tidy(cells) for name, cells in columns.items() if name not in as_list(options.text)}
     na_is_value = _na_as_value(free, grid.na_is_missing)
     columns = {
-        name: _without_markers(name, cells, name in na_is_value, settings, decisions)
+        name: _without_markers(name, cells, name in na_is_value, options, decisions)
         for name, cells in (columns | free).items()
     }
     numeric = {
         name: numerals
         for name in free
-        if (numerals := _mostly_numbers(columns[name])) and not _could_be_lists(name, numerals, settings)
+        if (numerals := _mostly_numbers(columns[name])) and not _could_be_lists(name, numerals, options)
     }
     dated = [name for name in free if name not in numeric and dates.are_dates(columns[name].values)]
 
@@ -198,12 +200,15 @@ def typed_columns(columns: dict[str, Cells], grid: Grid, settings: Settings, dec
     typed = {}
     for name, cells in columns.items():
         if name in numeric:
-            shown = {settings.decimal} if settings.decimal else marks[name] or file_marks
+            shown = {options.decimal} if options.decimal else marks[name] or file_marks
             mark = decimal_mark(name, numeric[name], shown, grid.separator)
-            typed[name] = _as_numbers(name, cells, numeric[name], mark, settings, decisions)
+            typed[name] = _as_numbers(name, cells, numeric[name], mark, options, decisions)
         elif name in orders:
-            order = orders[name] or file_orders if settings.day_first is None else {settings.day_first}
+            order = orders[name] or file_orders if options.day_first is None else {options.day_first}
             cells = _made_missing(name, cells, matches(cells.values, AMONG_NUMBERS), decisions)
+            words = ~matches(cells.values, dates.DATE)
+            decisions.made_missing(name, "text that is no date", cells.counts()[words].sum())
+            cells = cells.without(words)
             typed[name] = cells.spread(dates.to_dates(name, cells.values, order, decisions), "NaT")
         elif name in free:
             typed[name] = _as_categories(name, cells, decisions)

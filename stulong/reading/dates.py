@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from stulong.errors import InputError
+from stulong.errors import InputError, option
 from stulong.numerals import matches
 from stulong.reading.decisions import Decisions
 from stulong.reading.markers import AMONG_NUMBERS
@@ -29,8 +29,10 @@ def is_date(text: str) -> bool:
 
 
 def are_dates(values: pa.Array) -> bool:
-    """Whether every value is spelled as a date, but for dashes."""
-    return any(map(is_date, values[:8].to_pylist())) and bool(matches(values, f"{DATE}|{AMONG_NUMBERS}").all())
+    """Whether most of a column's distinct values are spelled as dates."""
+    if not any(map(is_date, values[:30].to_pylist())):
+        return False
+    return bool(matches(values, DATE).sum() > (~matches(values, f"{DATE}|{AMONG_NUMBERS}")).sum())
 
 
 def _fields(values: pd.Series) -> pd.DataFrame:
@@ -64,7 +66,7 @@ def to_dates(name: str, written: pa.Array, orders: set[bool], decisions: Decisio
         if len(orders) != 1:
             raise InputError(
                 f"In column {name!r}, {values[doubtful.index[0]]!r} could have its day or its month first. "
-                "Say which with day_first=True or False (--day-first or --no-day-first)."
+                f"Say which with {option('day_first', True)} or {option('day_first', False)}."
             )
         decisions.add(name, "date order", "day first" if True in orders else "month first")
     if len(fields):
@@ -74,8 +76,6 @@ def to_dates(name: str, written: pa.Array, orders: set[bool], decisions: Decisio
     if dates.hasnans:
         dates = dates.fillna(pd.to_datetime(text[dates.isna()], format="mixed", errors="coerce", utc=True))
     if dates.hasnans:
-        raise InputError(
-            f"In column {name!r}, {values[dates.isna()].iloc[0]!r} is no date. Correct it, "
-            "or name it with missing= (--missing)."
-        )
+        unfit = values[dates.isna()].iloc[0]
+        raise InputError(f"In column {name!r}, {unfit!r} is no date. Correct it, or add {option('missing', unfit)}.")
     return dates.dt.tz_localize(None).to_numpy()

@@ -5,11 +5,14 @@ from itertools import groupby
 
 import pandas as pd
 
+from stulong.limits import LEAST_PEOPLE
+
 FILE = ""  # in place of a column's name
 
 
 def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}" if count == 1 else f"{count:,} {thing}s"
+    """A number of cells or rows. A small one would tell of as few people, and is not given."""
+    return f"{count:,} {thing}s" if count >= LEAST_PEOPLE or not count else f"fewer than {LEAST_PEOPLE} {thing}s"
 
 
 def _runs(numbers: list[int]) -> str:

@@ -52,6 +52,18 @@ def as_text(column: pd.Series) -> pd.Series:
     return relabelled(column, places, [label(value) for value in values])
 
 
+def without_words(column: pd.Series, decisions: Decisions) -> pd.Series:
+    """Dates alone, if text stands among them, as when pandas reads a sheet with "not recorded" in it."""
+    if column.dtype != object or types.infer_dtype(column) != "mixed":
+        return column
+    is_text = column.map(type).eq(str)
+    dates = column.mask(is_text)
+    if types.infer_dtype(dates) not in {"date", "datetime"} or dates.nunique() <= column[is_text].nunique():
+        return column
+    decisions.made_missing(str(column.name), "text that is no date", is_text.sum())
+    return standard_type(dates)
+
+
 def standard_type(column: pd.Series) -> Any:
     """A file's column in the type that the same values have when they come from any other format."""
     if column.dtype == object:
@@ -74,7 +86,5 @@ def standard_type(column: pd.Series) -> Any:
         return texts.set_categories(texts.categories.drop("")) if "" in values else texts
     if types.is_integer_dtype(column) and not column.hasnans:
         return column if column.dtype == "uint64" else column.astype("int64")
-    if column.dtype in ("float16", "float32"):  # 0.1 and not 0.10000000149
-        values, places = np.unique(column.to_numpy(), return_inverse=True)
-        return whole_if_possible(values.astype(str).astype(float)[places])
-    return whole_if_possible(column.to_numpy(float, na_value=np.nan))
+    places, values = categories(column)
+    return whole_if_possible(np.append(values.to_numpy(float), np.nan)[places])

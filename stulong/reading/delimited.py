@@ -14,10 +14,10 @@ from pyarrow import compute
 from pyarrow import csv as arrow_csv
 
 from stulong.errors import InputError
+from stulong.options import Options
 from stulong.reading.cells import Cells, Grid
 from stulong.reading.decisions import FILE, Decisions
 from stulong.reading.header import FIRST_ROWS, find_header, usual_width
-from stulong.reading.settings import Settings
 
 # Of two that fit alike, the earlier is less likely to be part of the values.
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
@@ -130,7 +130,7 @@ def _body(body: str, first_line: int, separator: str, width: int, decisions: Dec
             comments.append(line)
         elif row.text.strip(f' \t"{separator}'):
             raise InputError(
-                f"Line {line} has {row.actual_columns} cells where the others have {width}: {row.text[:60]!r}. "
+                f"Line {line} has {row.actual_columns} cells where the others have {width}. "
                 "Delete it if it is a note, or check its separators and quotes."
             )
     decisions.left_out(comments, "a comment")
@@ -148,7 +148,7 @@ def _na_is_missing(text: str, header: str, separator: str) -> bool | None:
     return False if re.search(f"{edge}NA(?:{edge}|$)", text) else None
 
 
-def read_delimited(text: str, settings: Settings, decisions: Decisions, spaces_separate: bool = False) -> Grid:
+def read_delimited(text: str, options: Options, decisions: Decisions, spaces_separate: bool = False) -> Grid:
     """The header and the cells under it, exactly as they are written."""
     if text.lstrip()[:2] in {"[{", '{"', "{\n", "[\n", "{\r", "[\r", "<?", "<!"}:
         raise InputError("The file holds JSON, XML or HTML. Save the table as CSV, Excel or Parquet.")
@@ -162,7 +162,7 @@ def read_delimited(text: str, settings: Settings, decisions: Decisions, spaces_s
     named = {**SEPARATORS, " ": "space", NOTHING: "none: the file has one column"}
     decisions.add(FILE, "separator", named.get(separator, separator))
     rows, starts, lines = _first_rows(start, separator)
-    header, end, width = find_header(rows, lines, settings, decisions)
+    header, end, width = find_header(rows, lines, options, decisions)
     columns, body_lines = _body(text[starts[end] :], lines[end], separator, width, decisions)
     quoting = _na_is_missing(text, text[starts[end - len(header)] : starts[end]], separator)
     return Grid(header, columns, body_lines, separator, quoting)

@@ -64,13 +64,19 @@ def _as_dates(column: pd.Series, layout: str, package: str, decisions: Decisions
     return microseconds.astype("datetime64[us]").where(possible)
 
 
-def _without_declared_missing(column: pd.Series, ranges: list[dict[str, Any]], decisions: Decisions) -> pd.Series:
-    for bounds in ranges:
-        hit = column.between(bounds["lo"], bounds["hi"])
+def _without_declared_missing(column: pd.Series, about: Any, decisions: Decisions) -> pd.Series:
+    """Without SPSS's missing values and ranges, and the missing values with a letter, such as .a, of Stata and SAS."""
+    name = str(column.name)
+    hits = {}
+    for bounds in about.missing_ranges.get(name, []):
         codes = " to ".join(dict.fromkeys(repr(label(bounds[end])) for end in ("lo", "hi")))
-        decisions.made_missing(str(column.name), f"{codes}, as the file declares,", int(hit.sum()))
+        hits[codes] = column.between(bounds["lo"], bounds["hi"])
+    letters = about.missing_user_values.get(name, [])
+    hits |= {f"'.{letter}'": column == letter for letter in letters}
+    for codes, hit in hits.items():
+        decisions.made_missing(name, f"{codes}, as the file declares,", int(hit.sum()))
         column = column.mask(hit)
-    return column
+    return pd.to_numeric(column) if letters else column
 
 
 def read_package(path: Path, encoding: str | None, decisions: Decisions) -> tuple[pd.DataFrame, Labels]:
@@ -79,7 +85,7 @@ def read_package(path: Path, encoding: str | None, decisions: Decisions) -> tupl
 
     package = PACKAGES[path.suffix.lower()]
     options: dict[str, Any] = {"encoding": encoding} if encoding else {}
-    if package == "sav":
+    if package in {"sav", "dta", "sas7bdat"}:
         options["user_missing"] = True  # so that they can be counted
     read = getattr(pyreadstat, f"read_{package}")
     table, about = read(io.BytesIO(path.read_bytes()), disable_datetime_conversion=True, **options)
@@ -87,7 +93,7 @@ def read_package(path: Path, encoding: str | None, decisions: Decisions) -> tupl
         decisions.add(FILE, "encoding", used.lower())
     columns = {}
     for name, column in table.items():
-        column = _without_declared_missing(column, about.missing_ranges.get(name, []), decisions)
+        column = _without_declared_missing(column, about, decisions)
         columns[name] = _as_dates(column, about.original_variable_types.get(name) or "", package, decisions)
     variables = {name: text.strip() for name, text in about.column_names_to_labels.items() if text and text != name}
     return pd.DataFrame(columns), Labels(variables, about.variable_value_labels)

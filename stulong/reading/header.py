@@ -1,22 +1,27 @@
-"""Finding the header among a file's first rows, by how each row compares with those below it."""
+"""The header: which of a file's first rows it is, by how each compares with those below, and the names in it."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from enum import Enum, auto
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
-from stulong.errors import InputError
+from stulong.errors import InputError, option
 from stulong.numerals import is_number
+from stulong.options import Options
 from stulong.reading.dates import is_date
 from stulong.reading.decisions import Decisions
 from stulong.reading.markers import is_marker
-from stulong.reading.names import is_heading
-from stulong.reading.settings import Settings
 
 FIRST_ROWS = 200
 MOST_HEADER_ROWS = 3  # survey tools write each question's name, its text and its internal name
 Row = list[str]
+_FILLER = re.compile(r'(?:Open-Ended )?Response|\{"ImportId".*')  # as SurveyMonkey and Qualtrics write
+_UNIT = re.compile(
+    r"[(\[].+[)\]]|(?:[kmµ]?g|[kcm]?m|mm ?Hg|[mµ]?mol|m[lL]|lbs?|kcal|bpm|years|yrs|months|weeks|days|hours|min|"
+    r"°[CF]|[%$€£]|USD|EUR)(?:/\S+)?"
+)
 
 
 class Sign(Enum):
@@ -63,6 +68,23 @@ def _first_full_row(rows: Sequence[Row]) -> int:
         if not (short and len(filled[later]) == len(used) and not any(map(is_number, rows[later]))):
             return k
     return wide[-1] if wide else next(k for k, places in enumerate(filled) if places)
+
+
+def _repeats(cell: str, name: str) -> bool:
+    own, other = (re.sub(r"[\W_]", "", text).lower() for text in (cell, name))
+    return len(own) > 2 and own == other and not own.isdigit()
+
+
+def _is_heading(cell: str, name: str) -> bool:
+    """Whether a cell reads as a question, a unit or its column's name, which an answer does not."""
+    is_question = len(cell) > 5 and cell.endswith(("?", ":", "？"))
+    return is_question or _repeats(cell, name) or bool(_FILLER.fullmatch(cell) or _UNIT.fullmatch(cell))
+
+
+def _restates_names(row: Row, names: Row) -> bool:
+    """Whether a row spells names out, as Start Date under StartDate. Then it is header, however few the records."""
+    pairs = [(cell, name) for cell, name in zip(row, names, strict=False) if cell.lower() != name.lower()]
+    return sum(cell.startswith('{"ImportId"') or _repeats(cell, name) for cell, name in pairs) > 1
 
 
 def _is_year(cell: str) -> bool:
@@ -114,7 +136,7 @@ def _continues_header(rows: Sequence[Row], first: int, place: int, width: int) -
         return True
     cells = list(zip(row, names, signs, strict=True))
     fitting = sum(sign is Sign.FITS or (is_number(cell) and not _is_year(cell)) for cell, _, sign in cells)
-    headings = sum(is_heading(cell, name) for cell, name, sign in cells if sign not in (Sign.TICK, Sign.FITS))
+    headings = sum(_is_heading(cell, name) for cell, name, sign in cells if sign not in (Sign.TICK, Sign.FITS))
     if fitting:
         return headings > 3 * fitting
     if any(signs[k] is not Sign.NOTHING for k in spanned):
@@ -132,8 +154,8 @@ def _check_is_header(rows: Sequence[Row], place: int, width: int, line: str) -> 
     like_record = lead > 0 or (lead == 0 and signs[Sign.FITS] > 0 and any(map(is_number, rows[place])))
     if only_numbers or (like_record and not signs[Sign.NO_NUMBER]):
         raise InputError(
-            f"{line} looks like a record, not like column names. Give no_header=True (--no-header) if it is a record, "
-            "or header_rows=1 (--header-rows 1) if it is the header."
+            f"{line} looks like a record, not like column names. Give {option('no_header', True)} if it is a record, "
+            f"or {option('header_rows', 1)} if it is the header."
         )
 
 
@@ -153,13 +175,16 @@ def _holds_questions(above: Row, row: Row, width: int) -> bool:
 
 def _end_of_header(rows: Sequence[Row], first: int, end: int, width: int, places: Sequence[str]) -> int:
     """The place of the first record, given that the rows from `first` to `end` are header."""
+    for place in range(end, min(len(rows), first + MOST_HEADER_ROWS)):
+        if _restates_names(rows[place], rows[first]):
+            end = place + 1
     if end - first == 1:
         _check_is_header(rows, first, width, places[first])
     while end < min(len(rows), first + MOST_HEADER_ROWS):
         if (continues := _continues_header(rows, first, end, width)) is None:
             raise InputError(
-                f"{places[end]} could be a record or more of the header. Give header_rows={end - first} "
-                f"(--header-rows {end - first}) if it is a record, or {end - first + 1} if it is not."
+                f"{places[end]} could be a record or more of the header. Give {option('header_rows', end - first)} "
+                f"if it is a record, or {end - first + 1} if it is not."
             )
         if not continues:
             break
@@ -168,13 +193,13 @@ def _end_of_header(rows: Sequence[Row], first: int, end: int, width: int, places
 
 
 def find_header(
-    written: Sequence[Row], lines: Sequence[int], settings: Settings, decisions: Decisions
+    written: Sequence[Row], lines: Sequence[int], options: Options, decisions: Decisions
 ) -> tuple[list[Row], int, int]:
     """The header's rows, the place of the first row after them, and the number of columns."""
     rows = [[cell.strip() for cell in row] for row in written]
     if not any(map(any, rows)):
         raise InputError("The file is empty. It needs a header, and one row for each record.")
-    if settings.no_header:
+    if options.no_header:
         return [], 0, usual_width(rows)[0]
     first = _first_full_row(rows)
     below = rows[first + 1 :]
@@ -187,15 +212,66 @@ def find_header(
             "all its cells."
         )
     end = first + 1
-    if first and settings.header_rows != 1 and _holds_questions(rows[first - 1], rows[first], width):
+    if first and options.header_rows != 1 and _holds_questions(rows[first - 1], rows[first], width):
         first -= 1
-    if settings.header_rows:
-        end = first + settings.header_rows
+    if options.header_rows:
+        end = first + options.header_rows
         if end > len(rows):
-            raise InputError(f"header_rows (--header-rows) is {settings.header_rows}, which leaves no records.")
+            raise InputError(f"{option('header_rows', options.header_rows)} leaves no records. Give fewer.")
     else:
         end = _end_of_header(rows, first, end, width, [f"{decisions.unit.capitalize()} {line}" for line in lines])
     decisions.left_out((lines[k] for k in range(first) if any(rows[k])), "a title above the header")
     if end - first > 1:
-        decisions.about_lines("header", lines[first:end], "set header_rows (--header-rows) if one is a record")
+        decisions.about_lines("header", lines[first:end], f"set {option('header_rows')} if one is a record")
     return [_padded(row, width) for row in rows[first:end]], end, width
+
+
+def _in_levels(upper: list[list[str]], lowest: list[str], has_options: bool) -> list[str]:
+    """Names from headings that span columns. A question joins its options; a section's title gives way to names."""
+    own = [cell for cell in lowest if cell]
+    asks = any(cell.endswith("?") for row in upper for cell in row)
+    spread = [list(accumulate(row, lambda left, cell: cell or left)) for row in upper]
+    parts = [list(dict.fromkeys(filter(None, cells))) for cells in zip(*spread, lowest, strict=True)]
+    written = [any(cells) for cells in zip(*upper, lowest, strict=True)]
+    joins = has_options or asks or len(set(own)) < len(own) or not any(map(str.isalpha, "".join(own)))
+    return [" - ".join(part if joins else part[-1:]) if used else "" for part, used in zip(parts, written, strict=True)]
+
+
+def names_and_labels(header: Sequence[Sequence[str]], values: Sequence[set[str]]) -> tuple[list[str], list[str]]:
+    """Each column's name and label, or "". `values` holds a few of each column's values."""
+    blank = [""] * len(values)
+    rows = [[unicodedata.normalize("NFC", " ".join(cell.split())) for cell in row] for row in header] or [blank]
+    top, *rest = rows
+    has_filler = any(_FILLER.fullmatch(cell) for row in rest for cell in row)
+    rest = [cells for row in rest if any(cells := ["" if _FILLER.fullmatch(cell) else cell for cell in row])]
+    if not rest:
+        return top, blank
+    spanned = [k for k in range(1, len(top)) if rest[0][k] and top[k] in ("", top[k - 1])]
+    if spanned:
+        has_ticks = any(values[k] == {rest[-1][k]} for k in spanned)
+        return _in_levels([top, *rest[:-1]], rest[-1], has_filler or has_ticks), blank
+    names = [name or text for name, text in zip(top, rest[0], strict=True)]
+    labels = [
+        f"{name} ({text.strip('([])')})" if _UNIT.fullmatch(text) else text
+        for name, text in zip(names, rest[0], strict=True)
+    ]
+    return names, labels
+
+
+def distinct(names: Sequence[str], decisions: Decisions) -> list[str]:
+    """The names, with a number after each repeat.
+
+    >>> distinct(["Complete?", "age", "Complete?"], Decisions())
+    ['Complete?', 'age', 'Complete? (2)']
+    """
+    taken, times, result = set(names), Counter[str](), []
+    for name in names:
+        times[name] += 1
+        if times[name] > 1:
+            while (numbered := f"{name} ({times[name]})") in taken:
+                times[name] += 1
+            taken.add(numbered)
+            decisions.add(numbered, "renamed", f"an earlier column is also called {name!r}")
+            name = numbered
+        result.append(name)
+    return result

@@ -9,7 +9,7 @@ from stulong.errors import InputError
 from stulong.numerals import Numerals, is_number
 from stulong.reading.cells import Cells, Grid
 from stulong.reading.decisions import FILE, Decisions
-from stulong.reading.names import distinct, names_and_labels
+from stulong.reading.header import distinct, names_and_labels
 
 LEAST_RECORDS = 5
 MOST_NOTES = 10

@@ -9,11 +9,11 @@ import pandas as pd
 import pyarrow as pa
 
 from stulong.columns import label
-from stulong.errors import InputError, check_choice, listed
+from stulong.errors import InputError, check_choice, listed, option
+from stulong.options import Options
 from stulong.reading.cells import Cells, Grid
 from stulong.reading.decisions import FILE, Decisions, counted
 from stulong.reading.header import FIRST_ROWS, find_header
-from stulong.reading.settings import Settings
 
 SPREADSHEETS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 
@@ -47,7 +47,7 @@ def _choose(path: Path, name: str | None) -> Any:
     tables = [sheet for sheet in sheets if _holds_table(sheet)]
     if len(tables) > 1:
         names = listed(sheet.name for sheet in tables)
-        raise InputError(f"The sheets {names} each hold a table. Choose one with sheet= (--sheet).")
+        raise InputError(f"The sheets {names} each hold a table. Choose one with {option('sheet', tables[0].name)}.")
     return tables[0] if tables else max(sheets, key=lambda sheet: sheet.height)
 
 
@@ -63,15 +63,15 @@ def _fill_merged(sheet: Any, rows: list[list[Any]], end: int, decisions: Decisio
         decisions.add(FILE, "merged cells", f"{counted(filled, 'cell')} took the value of the merged cell above")
 
 
-def read_sheet(path: Path, settings: Settings, decisions: Decisions) -> Grid:
+def read_sheet(path: Path, options: Options, decisions: Decisions) -> Grid:
     """The header and the cells under it."""
-    sheet = _choose(path, settings.sheet)
+    sheet = _choose(path, options.sheet)
     decisions.unit = "row"
     decisions.add(FILE, "sheet", sheet.name)
     rows = sheet.to_python()
     lines = np.arange(len(rows)) + (sheet.start[0] + 1 if rows else 1)
     first_rows = [[_spelled(cell) for cell in row] for row in rows[:FIRST_ROWS]]
-    header, end, width = find_header(first_rows, lines.tolist(), settings, decisions)
+    header, end, width = find_header(first_rows, lines.tolist(), options, decisions)
     _fill_merged(sheet, rows, end, decisions)
     body = rows[end:]
     return Grid(header, [_cells([row[place] for row in body]) for place in range(width)], lines[end:])

@@ -1,30 +1,32 @@
 """One entry point for every table format."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from stulong.checks import Names
+from stulong.checks import Names, as_list
 from stulong.columns import check_table
-from stulong.errors import InputError, check_choice
+from stulong.errors import InputError, check_choice, option
+from stulong.options import READING, Options
 from stulong.reading import formats
 from stulong.reading.cells import Grid
 from stulong.reading.cleaning import tidy, typed_columns
 from stulong.reading.decisions import FILE, Decisions
-from stulong.reading.declared import as_text, standard_type, without_codes
+from stulong.reading.declared import as_text, standard_type, without_codes, without_words
 from stulong.reading.delimited import read_delimited
+from stulong.reading.header import distinct
 from stulong.reading.labels import Labels, labels_in, with_labels
 from stulong.reading.margins import records
-from stulong.reading.names import distinct
-from stulong.reading.settings import Codes, Settings, codes_for
+from stulong.reading.markers import Codes, codes_for
 from stulong.reading.sheets import SPREADSHEETS, read_sheet
+from stulong.reading.surveys import with_records_joined, without_previews
 from stulong.reading.text import OPENERS, text_and_encoding
 
-FOR_FRAMES = ("missing", "text", "labels")
+FOR_FRAMES = {"missing", "text", "labels"}
 
 
 @dataclass(frozen=True)
@@ -58,33 +60,54 @@ def opening(path: str | Path) -> Iterator[Path]:
         ) from error
 
 
-def _contents(path: Path, settings: Settings, decisions: Decisions) -> Grid | tuple[pd.DataFrame, Labels]:
+def _options(given: Mapping[str, Any]) -> Options:
+    """The options of reading, checked. An iterator becomes a list, as it would serve only the first column."""
+    options = Options(**{name: list(value) if isinstance(value, Iterator) else value for name, value in given.items()})
+    if options.no_header and options.header_rows:
+        raise InputError(f"{option('no_header')} and {option('header_rows')} contradict each other. Give one.")
+    return options
+
+
+def _check_columns(options: Options, names: Collection[str]) -> None:
+    """Refuse an option that names a column which is not there."""
+    named, no_column = as_list(options.text), ("<", ">", *(f"{name}=" for name in names))
+    for codes in (options.missing, options.not_missing):
+        if isinstance(codes, Mapping):
+            named += as_list(codes)
+        else:
+            own = [code for code in codes_for(codes, "") if "=" in code and not code.startswith(no_column)]
+            named += [code.rpartition("=")[0] for code in own]
+    for name in named:
+        check_choice("column", name, names)
+
+
+def _contents(path: Path, options: Options, decisions: Decisions) -> Grid | tuple[pd.DataFrame, Labels]:
     """Cells that have no types yet, or the table and labels of a format that declares them."""
     ending = path.suffix.lower()
     if ending in SPREADSHEETS:
-        return read_sheet(path, settings, decisions)
+        return read_sheet(path, options, decisions)
     if ending in formats.PACKAGES:
-        return formats.read_package(path, settings.encoding, decisions)
+        return formats.read_package(path, options.encoding, decisions)
     if ending in {".parquet", ".pq"}:
         return formats.read_parquet(path), Labels()
     inner = Path(path.stem).suffix.lower() if ending in OPENERS else ending
-    text, encoding = text_and_encoding(path, settings.encoding)
+    text, encoding = text_and_encoding(path, options.encoding)
     decisions.add(FILE, "encoding", encoding)
     if inner == ".arff":
         from stulong.reading.arff import read_arff
 
         return read_arff(text), Labels()
-    return read_delimited(text, settings, decisions, spaces_separate=inner in {".txt", ".dat"})
+    return read_delimited(text, options, decisions, spaces_separate=inner in {".txt", ".dat"})
 
 
-def _with_labels_file(own: Labels, names: list[str], settings: Settings, decisions: Decisions) -> Labels:
+def _with_labels_file(own: Labels, names: list[str], options: Options, decisions: Decisions) -> Labels:
     """A table's own labels, and over them those of the user's file."""
-    if settings.labels is None:
+    if options.labels is None:
         return own
-    with opening(settings.labels) as path:
-        grid = _contents(path, Settings(header_rows=1, encoding=settings.encoding), Decisions())
+    with opening(options.labels) as path:
+        grid = _contents(path, Options(header_rows=1, encoding=options.encoding), Decisions())
         if not isinstance(grid, Grid):
-            raise InputError("A file for labels= (--labels) must be CSV or a spreadsheet.")
+            raise InputError("A file of labels must be CSV or a spreadsheet.")
         columns = {
             name: tidy(cells).values.take(cells.codes).to_pylist()
             for name, cells in records(grid, Decisions())[0].items()
@@ -94,29 +117,32 @@ def _with_labels_file(own: Labels, names: list[str], settings: Settings, decisio
     return Labels(own.variables | given.variables, own.values | values)
 
 
-def _finished(table: pd.DataFrame, own: Labels, settings: Settings, decisions: Decisions) -> Reading:
-    """With labels in place of codes. The user may name a missing value by its label too."""
-    labels = _with_labels_file(own, list(table.columns), settings, decisions)
+def _finished(table: pd.DataFrame, own: Labels, options: Options, decisions: Decisions) -> Reading:
+    """With whole responses as rows, and labels in place of codes. A missing value may be named by its label too."""
+    table = with_records_joined(without_previews(table, decisions), decisions)
+    labels = _with_labels_file(own, list(table.columns), options, decisions)
     for name in table.columns:
         if name in labels.values:
-            column = with_labels(table[name], labels.values[name], decisions)
-            table[name] = without_codes(column, codes_for(settings.missing, name), decisions)
+            column = with_labels(table[name], labels.values[name], codes_for(options.not_missing, name), decisions)
+            table[name] = without_codes(column, codes_for(options.missing, name), decisions)
     return Reading(table, decisions.frame(), {name: text for name, text in labels.variables.items() if name in table})
 
 
 def _with_options(
-    table: pd.DataFrame, settings: Settings, decisions: Decisions, blank_is_missing: bool = False
+    table: pd.DataFrame, options: Options, decisions: Decisions, blank_is_missing: bool = False
 ) -> pd.DataFrame:
     """A table with declared types, after `missing` and `text`."""
-    settings.check_columns(table.columns)
+    _check_columns(options, table.columns)
     for name, dtype in table.dtypes.items():
-        codes = codes_for(settings.missing, name)
+        codes = codes_for(options.missing, name)
         if blank_is_missing and dtype.kind == "O":
             codes = [*codes, ""]
         if codes:
             table[name] = without_codes(table[name], codes, decisions)
-        if settings.keeps_text(name):
+        if name in as_list(options.text):
             table[name] = as_text(table[name])
+        elif dtype.kind == "O":
+            table[name] = without_words(table[name], decisions)
     return table
 
 
@@ -135,22 +161,22 @@ def read_file(
     encoding: str | None = None,
 ) -> Reading:
     """As `read_table`, but with the decisions that were made and the variable labels beside the table."""
-    settings = Settings(**{name: value for name, value in locals().items() if name != "path"})
+    options = _options({name: value for name, value in locals().items() if name != "path"})
     decisions = Decisions()
     with opening(path) as file:
-        contents = _contents(file, settings, decisions)
+        contents = _contents(file, options, decisions)
         if isinstance(contents, Grid):
             cells, questions = records(contents, decisions)
-            settings.check_columns(cells)
-            columns, own = typed_columns(cells, contents, settings, decisions), Labels(questions)
+            _check_columns(options, cells)
+            columns, own = typed_columns(cells, contents, options, decisions), Labels(questions)
         else:
             table, own = contents
             table = table.set_axis(distinct([str(name).strip() for name in table.columns], decisions), axis=1)
-            table = _with_options(table.reset_index(drop=True), settings, decisions)
+            table = _with_options(table.reset_index(drop=True), options, decisions)
             columns = {name: standard_type(column) for name, column in table.items()}
         if (table := pd.DataFrame(columns)).empty:
             raise InputError("The file has a header and no rows. Add one row for each record.")
-    return _finished(table, own, settings, decisions)
+    return _finished(table, own, options, decisions)
 
 
 def read_table(
@@ -197,18 +223,14 @@ def read_table(
     return read_file(**locals()).table
 
 
-def from_frame(table: pd.DataFrame, **options: Any) -> Reading:
+def from_frame(table: pd.DataFrame, **given: Any) -> Reading:
     """A table in memory, with its names as text, after the options `missing`, `text` and `labels`.
 
-    Its types are declared, so nothing else changes, but that blank text is missing.
-    The other options of `read_table` are refused.
+    Its types are declared, so they stay, but blank text is missing. The other options of `read_table` are refused.
     """
     check_table(table)
-    for name, value in options.items():
-        check_choice("option", name, (option.name for option in fields(Settings)))
-        if name not in FOR_FRAMES and value != getattr(Settings, name):
-            flag = name.replace("_", "-")
-            raise InputError(f"{name} (--{flag}) is for reading a file, and this table is in memory. Leave it out.")
-    settings, decisions = Settings(**options), Decisions()
+    options, decisions = _options(given), Decisions()
+    for name in options.changed.keys() & options.section(READING).keys() - FOR_FRAMES:
+        raise InputError(f"{option(name)} is for reading a file, and this table is in memory. Leave it out.")
     named = table.set_axis([str(name) for name in table.columns], axis=1)
-    return _finished(_with_options(named, settings, decisions, blank_is_missing=True), Labels(), settings, decisions)
+    return _finished(_with_options(named, options, decisions, blank_is_missing=True), Labels(), options, decisions)

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from bs4 import UnicodeDammit
 
-from stulong.errors import InputError, listed
+from stulong.errors import InputError, listed, option
 from stulong.limits import free_memory
 
 BYTES_PER_BYTE = 8  # peak memory while reading, for each byte of text
@@ -45,7 +45,7 @@ def text_and_encoding(path: Path, encoding: str | None) -> tuple[str, str]:
         try:
             return _bytes(path).decode(encoding).removeprefix("\ufeff"), codecs.lookup(encoding).name
         except (LookupError, UnicodeError):
-            raise InputError(f"It cannot be read as {encoding!r}. Name another encoding= (--encoding).") from None
+            raise InputError(f"It cannot be read as {encoding!r}. Name another with {option('encoding')}.") from None
     logger, silence = logging.getLogger("bs4.dammit"), logging.Filter("nothing")  # it logs what we raise below
     logger.addFilter(silence)
     try:
@@ -56,7 +56,7 @@ def text_and_encoding(path: Path, encoding: str | None) -> tuple[str, str]:
     if "\0" in text[:10_000] or (text and decoded.contains_replacement_characters):
         raise InputError(
             "The file is not plain text. Give it its format's ending, such as .xlsx, "
-            "or name its encoding with encoding= (--encoding)."
+            f"or name its encoding with {option('encoding')}."
         )
     return text, decoded.original_encoding or "utf-8"
 
