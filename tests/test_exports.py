@@ -88,6 +88,13 @@ def test_an_export_gives_its_forty_records_and_their_names(read, export):
     assert (len(table), list(table)) == (40, names)
 
 
+@pytest.mark.parametrize("count", [1, 2, 4])
+@pytest.mark.parametrize("ids", ["", IMPORT_IDS])
+def test_a_pilot_of_few_responses_keeps_them_all(read, ids, count):
+    header = "StartDate,Progress,ResponseId,Q1\nStart Date,Progress,Response ID,Tea or coffee\n"
+    assert read(header + ids + rows("2024-03-01 10:00:00,100,R_{k},1", count)).table.shape == (count, 4)
+
+
 def test_questions_and_units_are_labels(read):
     reading = read(EXPORTS["Qualtrics"][0])
     assert reading.labels["Q1"] == "How old are you?"

@@ -153,11 +153,10 @@ def test_columns_may_be_numbered():
     assert prepare(table, method="entropy", target=0, bins=2)["1"].value_counts(sort=False).tolist() == [30, 70]
 
 
-def test_cutting_starts_no_threads_that_would_hang_a_fork(survey, monkeypatch):
-    for name in [name for name in sys.modules if name.startswith("sklearn")] + ["sklearn"]:
-        monkeypatch.setitem(sys.modules, name, None)  # its k-means starts OpenMP
-    for method in ("width", "cluster", "entropy"):
-        assert prepare(survey, method=method, target="smokes")["weight"].nunique() == 4
+@pytest.mark.parametrize("method", ["cluster", "entropy"])
+def test_cutting_uses_no_k_means_of_scikit_learn_whose_threads_would_hang_a_fork(survey, monkeypatch, method):
+    monkeypatch.setitem(sys.modules, "sklearn.cluster", None)
+    assert prepare(survey, method=method, target="smokes")["weight"].nunique() == 4
 
 
 def test_clustering_finds_groups_of_any_size():
@@ -223,3 +222,25 @@ def test_prepare_takes_the_arguments_of_the_plan_and_explains_each():
     arguments = inspect.signature(prepare).parameters
     assert arguments == inspect.signature(plan_preparation).parameters
     assert set(arguments) <= set(inspect.getdoc(prepare).splitlines())
+
+
+@pytest.mark.parametrize(
+    ("answers", "shown"),
+    [
+        ({1: 20, 2: 20, 3: 9, 7: 1}, {"1": 20, "2": 20, "3": 9}),
+        ({0: 20, 1: 20, 2: 9, 3: 2, 5: 1}, {"0": 20, "1": 20, "2 or more": 12}),
+        ({"Never": 1, "Rarely": 9, "Often": 30}, {"Never or Rarely": 10, "Often": 30}),
+        ({"red": 20, "blue": 20, "puce": 1}, {"blue": 20, "red": 20}),
+    ],
+)
+def test_a_rare_point_of_a_scale_joins_its_neighbour_and_other_rare_answers_are_said_to_be_missing(answers, shown):
+    table = pd.DataFrame({"x": [answer for answer, rows in answers.items() for _ in range(rows)]})
+    plan = plan_preparation(table)
+    assert plan.apply(table)["x"].value_counts(sort=False).to_dict() == shown
+    said = ["made missing", "answers that fewer than 5 people gave count as missing"]
+    assert (plan.decisions.iloc[0].tolist()[1:] == said) == (sum(shown.values()) < len(table))
+
+
+def test_one_yes_cannot_be_read_off_from_the_noes():
+    table = pd.DataFrame({"hiv": ["yes"] + ["no"] * 24, "tick": ["x"] + [None] * 24, "a": [*"ab" * 12, "a"]})
+    assert list(prepare(table.assign(who=range(25)), design=stulong.Design(cluster="who"))) == ["a", "who"]

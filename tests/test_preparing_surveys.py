@@ -103,6 +103,7 @@ def test_baskets_are_named_and_there_is_a_way_on():
         (["Not at all likely", "Not very likely", "Somewhat likely", "Extremely likely"], []),
         (["Poor", "Fair", "Good", "Very good", "Excellent"], []),
         (["Stage I", "Stage II", "Stage IV"], []),
+        (["Poor", "Fair", "Good"], ["(Don’t know)", "-9. Refused", "DK/NA", "I would rather not say"]),
         ([1, 2, 3, 4, 5], [-9, 9, 999]),
         ([1, 2], [7, 9]),
         ([5, 6, 7, 8, 9], []),

@@ -174,6 +174,65 @@ def test_spss_labels_missing_codes_and_an_impossible_date(tmp_path):
     assert reading.decisions.query("decision == 'made missing'")["column"].tolist() == ["age", "seen", "age"]
 
 
+@pytest.mark.parametrize("ending", ["sav", "dta"])
+@pytest.mark.parametrize(
+    ("values", "labels"),
+    [
+        (range(101), {0: "No pain", 100: "Worst pain"}),
+        ([0, *range(20, 81), 100], {0: "No pain", 50: "Some pain", 100: "Worst pain"}),
+        (range(11), {0: "Left", 5: "Centre", 10: "Right"}),
+        (range(-50, 51), {-50: "Much worse", 50: "Much better"}),
+        ([0, *np.linspace(9000.5, 20000, 30)], {0: "Not examined"}),
+        ([0, 1200, 1800, 2500], {0: "Not examined"}),
+        (range(1, 400), {1: "Pilot"}),
+    ],
+)
+def test_a_few_labels_leave_numbers_as_they_are(tmp_path, ending, values, labels):
+    write, path = getattr(pyreadstat, f"write_{ending}"), str(tmp_path / f"t.{ending}")
+    write(pd.DataFrame({"x": values}), path, column_labels=["Its label"], variable_value_labels={"x": labels})
+    reading = read_file(path)
+    assert (reading.table["x"].tolist(), reading.labels) == (list(values), {"x": "Its label"})
+
+
+def test_a_far_off_code_for_another_answer_becomes_that_answer(saved):
+    labels = saved("column,code,label\nx,-1,No job\nx,97,Varies\nx,99,Refused\n", "labels.csv")
+    hours = read_table(saved(column_of([*range(60), -1, 97, 99])), labels=labels)["x"]
+    assert hours.dropna().tolist()[-3:] == ["59", "No job", "Varies"]
+
+
+def test_statas_lettered_missing_values_are_listed(tmp_path):
+    table, path = pd.DataFrame({"q": [1.5, 2, "b", *"aaaaa"]}), str(tmp_path / "t.dta")
+    pyreadstat.write_dta(table, path, missing_user_values={"q": ["a", "b"]})
+    reading = read_file(path)
+    assert reading.table["q"].dropna().tolist() == [1.5, 2]
+    assert reading.decisions.query("decision == 'made missing'")["detail"].tolist() == [
+        "'.a', as the file declares, in 5 cells",
+        "'.b', as the file declares, in fewer than 5 cells",
+    ]
+
+
+def test_words_among_dates_are_missing_and_are_not_quoted(saved, tmp_path):
+    days = list(pd.date_range("2021-01-01", periods=20))
+    table = pd.DataFrame({"seen": [*["not recorded"] * 9, "ask Mary", *days], "k": range(30)})
+    table.to_excel(sheet := tmp_path / "t.xlsx", index=False)
+    for reading in (read_file(sheet), read_file(saved(table.to_csv(index=False))), from_frame(table)):
+        assert reading.table["seen"].dropna().tolist() == days
+        assert reading.decisions.query("column == 'seen'")["detail"].tolist() == ["text that is no date in 10 cells"]
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("a,b\n1,2\nAnn,hiv,5\n6,7\n", "t.csv"),
+        ("@relation r\n@attribute a string\n@attribute b string\n@data\nAnn,hiv,5\n", "t.arff"),
+    ],
+)
+def test_a_message_quotes_no_record(saved, text, name):
+    with pytest.raises(InputError, match=r"Line \d") as caught:
+        read_table(saved(text, name))
+    assert "Ann" not in str(caught.value)
+
+
 LABELS = "Variable;Value;Label\nSEX;;Sex at birth\n;2;woman\n;1;man\nrisk;lo;low\nrisk;hi;high\nother;;Not here\n"
 
 

@@ -9,19 +9,18 @@ import pandas as pd
 from pandas.api import types
 
 from stulong.checks import check_length
-from stulong.columns import categories, numbers_in_text
-from stulong.errors import InputError, check_choice
+from stulong.columns import CODE_SHAPE, MOST_CODES, categories, label, numbers_in_text
+from stulong.errors import InputError, check_choice, option
 from stulong.limits import LEAST_PEOPLE
 from stulong.preparing import cutting
 from stulong.preparing.bands import band
-from stulong.preparing.codes import piled_codes
-from stulong.preparing.rounding import Rounding
 from stulong.preparing.tally import Tally
 
 METHODS = {"frequency": "equal frequency", "width": "equal width", "cluster": "clustering", "entropy": "entropy"}
 MOST_BINS = 100
 LEAST_SHARE = 0.02  # of an interval that entropy or clustering splits off
 MOST_CLASSES = 100  # entropy takes the rarer values of a target as one
+MOST_AT_AN_END = 9  # codes such as 999 at one end of a measurement
 _DAY = pd.Timedelta(days=1)
 _EPOCH = pd.Timestamp("1970-01-01")
 
@@ -120,6 +119,38 @@ class _Measurements:
         return cls(values, np.bincount(ranks[finite], tally.totals[finite]), tally.people_in(ranks, len(values)), ranks)
 
 
+def _shaped_as_codes(values: np.ndarray) -> int:
+    """How many of the last values could be codes."""
+    last = values[::-1][:MOST_AT_AN_END]
+    return next((place for place, value in enumerate(last) if not CODE_SHAPE.fullmatch(label(value))), len(last))
+
+
+def _codes_at_end(values: np.ndarray, people: np.ndarray, spread: float) -> np.ndarray:
+    """The last values, from the first code that is far from those before it or towers over them."""
+    for place in range(max(len(values) - _shaped_as_codes(values), MOST_CODES // 2), len(values)):
+        gap, step = abs(values[place] - values[place - 1]), abs(values[place - 1] - values[place - 6]) / 5
+        pile = people[place:].max()
+        is_far = gap > spread / 2 and gap > 3 * step if pile > 1 else gap > 2 * spread and abs(values[place]) > 900
+        towers = pile >= LEAST_PEOPLE and pile > 3 * people[place - 5 : place].max()
+        only_negatives = values[place] < 0 <= values[place - 1] and pile > 1
+        if is_far or (gap > 2 * step and (towers or only_negatives)) or (towers and only_negatives):
+            return values[place:]
+    return values[:0]
+
+
+def _piled_codes(values: np.ndarray, people: np.ndarray) -> tuple[float, ...]:
+    """Among a measurement's rising values, and given the people with each, the codes at either end.
+
+    >>> _piled_codes(np.array([-9.0, *range(18, 80), 999]), np.full(64, 3))
+    (-9.0, 999.0)
+    """
+    inner = values[_shaped_as_codes(values[::-1]) : len(values) - _shaped_as_codes(values)]
+    if len(inner) < 2:
+        return ()
+    high, low = (_codes_at_end(values[::way], people[::way], inner[-1] - inner[0]) for way in (1, -1))
+    return tuple(sorted([*low[low < 0].tolist(), *high[high > 0].tolist()]))
+
+
 def _given_cuts(name: str, given: Sequence[Any], dates: bool) -> np.ndarray:
     points = pd.Series(list(given))
     cuts = as_numbers(pd.to_datetime(points.astype(str), errors="coerce", format="ISO8601") if dates else points)[0]
@@ -132,15 +163,16 @@ def _entropy_cuts(
     tally: Tally, measured: _Measurements, target: np.ndarray | None, bins: int, share: float
 ) -> np.ndarray:
     if target is None:
-        raise InputError(f"Binning {tally.name!r} by entropy needs a target. Name one with target= (--outcome).")
+        raise InputError(f"Binning {tally.name!r} by entropy needs a target. Name an outcome, or choose another way.")
     ranks = np.append(measured.ranks, -1)[tally.codes]
     known = (ranks >= 0) & (target >= 0)
-    weights = None if tally.sample.weights is None else tally.sample.weights[known]
+    if not known.any():
+        return measured.values[:0]
+    weights = np.ones(known.sum()) if tally.sample.weights is None else tally.sample.weights[known]
     commonest = np.argsort(np.argsort(-np.bincount(target[known], weights), kind="stable"))
-    classes, size = np.minimum(commonest[target[known]], MOST_CLASSES), min(len(commonest), MOST_CLASSES) + 1
-    block = cutting.blocks(measured.weights)
-    cells = np.bincount(block[ranks[known]] * size + classes, weights, (block[-1] + 1) * size)
-    return cutting.by_entropy(measured.values, block, cells.reshape(-1, size), bins, share)
+    cells = pd.Series(weights).groupby([ranks[known], np.minimum(commonest[target[known]], MOST_CLASSES)]).sum()
+    places, classes = (cells.index.get_level_values(level).to_numpy() for level in (0, 1))
+    return measured.values[cutting.by_entropy(places, classes, cells.to_numpy(), bins, share)]
 
 
 def _without_small(fitted: Bins, tally: Tally, edges: list[np.ndarray], floor: int, keep_empty: bool) -> Bins:
@@ -163,7 +195,7 @@ def bins_for(tally: Tally, method: str | Sequence[Any], bins: int, target: np.nd
     measured = _Measurements.of(tally, numbers)
     if not len(measured.values):
         raise InputError(f"Column {tally.name!r} has no numbers or dates to bin. Keep it as it is, or drop it.")
-    codes = () if dates else piled_codes(measured.values, measured.people)
+    codes = () if dates else _piled_codes(measured.values, measured.people)
     if codes:
         measured = _Measurements.of(tally, np.where(np.isin(numbers, codes), np.nan, numbers))
     values, weights = measured.values, measured.weights
@@ -175,7 +207,7 @@ def bins_for(tally: Tally, method: str | Sequence[Any], bins: int, target: np.nd
     check_choice("binning method", method, METHODS)
     check_length("bins", bins, 2)
     if bins > MOST_BINS:
-        raise InputError(f"bins must be at most {MOST_BINS}, not {bins}.")
+        raise InputError(f"{option('bins')} must be at most {MOST_BINS}, not {bins}.")
     if len(values) == 1:
         return Bins((), whole, dates, codes)
     share = max(LEAST_SHARE, floor / measured.people.sum())
@@ -188,7 +220,7 @@ def bins_for(tally: Tally, method: str | Sequence[Any], bins: int, target: np.nd
     else:
         cuts = cutting.by_frequency(values, weights, bins)
     may_tell = dates or method in {"frequency", "entropy"}  # these two cut at someone's own value
-    rounding = Rounding(values, weights, (measured.people < LEAST_PEOPLE) & may_tell, whole, dates)
+    rounding = cutting.Rounding(values, weights, (measured.people < LEAST_PEOPLE) & may_tell, whole, dates)
     rounded = rounding.readable(cuts, digits=4 if method == "width" else 2)
     return _without_small(Bins(rounded, whole, dates, codes), tally, edges, floor, keep_empty=method == "width")
 

@@ -13,13 +13,14 @@ from stulong.errors import InputError
 from stulong.limits import LEAST_PEOPLE
 from stulong.preparing.binning import METHODS, as_numbers, bins_for
 from stulong.preparing.identifiers import is_identifier
-from stulong.preparing.order import arranged, ordered_run
-from stulong.preparing.pooling import Rarity, pool
-from stulong.preparing.steps import SET_ASIDE, Categories, Step
+from stulong.preparing.order import arranged, ordered_run, span_label
+from stulong.preparing.steps import SET_ASIDE, Categories, Pooled, Rarity, Step, pool
 from stulong.preparing.tally import Tally
 from stulong.preparing.ticks import separator_of, split
 
 Choice = str | int | Sequence[Any]
+COMMENT_WORDS = 4  # text is comments if a quarter of it is written once, with this many words on average
+NAME_IT = "it is used if an option names it"
 MOST_DECLARED = 30  # a categorical with no more values than this is never cut into intervals
 
 
@@ -32,6 +33,7 @@ class Settings:
     target: np.ndarray | None = None  # each row's class, or -1
     rarity: Rarity = field(default_factory=Rarity)
     partial: bool = False  # rows that were not planned on will be prepared too, and must add no category
+    is_named: bool = False  # the user asked for the column
 
 
 def binned(tally: Tally, method: str | Sequence[Any], bins: int, settings: Settings) -> Categories:
@@ -46,31 +48,50 @@ def binned(tally: Tally, method: str | Sequence[Any], bins: int, settings: Setti
         reason += "; far-off codes join no interval" + (f", and {', '.join(named)} stayed apart" if named else "")
     if set(beside.values) - set(codes):
         reason += "; answers that are not numbers stay as categories"
-    return Categories(
-        "binned", reason + beside.remark, beside.values, ordered=True, closed=True, rest=beside.rest, bins=fitted
-    )
+    reason += f"; {beside.remark}" if beside.remark else ""
+    return Categories("binned", reason, beside.values, ordered=True, closed=True, rest=beside.rest, bins=fitted)
 
 
 def _in_order(tally: Tally) -> tuple[tuple[str, ...], bool]:
     return arranged(tuple(dict.fromkeys(tally.labels)), tally.ordered)
 
 
+def _neighbours_joined(tally: Tally, scale: tuple[str, ...], pooled: Pooled, rarity: Rarity) -> dict[str, str]:
+    """The name that each rare point of a scale shares with the nearest common one, and that one with it.
+
+    Made missing, it could be read off: its place by the gap in the scale, and its number by subtraction.
+    """
+    common = [place for place, name in enumerate(scale) if name in pooled.values]
+    if pooled.rest or len(common) < 2 or (tally.is_numeric and any("." in name for name in scale)):
+        return {}
+    nearest = np.abs(np.subtract.outer(np.arange(len(scale)), common)).argmin(axis=1)
+    joined: dict[str, str] = {}
+    for group, anchor in enumerate(common):
+        first, last = np.flatnonzero(nearest == group)[[0, -1]]
+        if first < last and not rarity.wanted([scale[anchor]])[0]:
+            joined |= dict.fromkeys(scale[first : last + 1], span_label(scale, first, last))
+    return joined
+
+
 def _as_categories(tally: Tally, settings: Settings) -> Step:
     order, ordered = _in_order(tally)
-    if tally.is_numeric:
-        kind, scale = "codes", order
-    elif ordered:
-        kind, scale = "categories in order", order[: ordered_run(order)]
-    else:
-        kind, scale = "categories", ()
-    pooled = pool(tally, np.ones(len(tally.values), bool), settings.rarity, frozenset(scale))
-    values = tuple(filter(set(pooled.values).__contains__, order))
+    scale = order[: ordered_run(order)] if ordered else ()
+    wanted = frozenset(order if tally.is_numeric else scale)
+    pooled = pool(tally, np.ones(len(tally.values), bool), settings.rarity, wanted)
+    joined = _neighbours_joined(tally, scale, pooled, settings.rarity) if pooled.remark else {}
+    values = tuple(joined.get(name, name) for name in filter(set(pooled.values).__contains__, order))
     if len(values) + (pooled.rest is not None) < 2:
         which = "all values but one have" if values else "each value has"
         return Step(SET_ASIDE, f"{which} {tally.sample.too_few}")
-    reason = "true or false" if tally.values.dtype.kind == "b" else f"{len(values)} {kind}{pooled.remark}"
-    closed = bool(pooled.remark) or settings.partial
-    return Categories("merged" if pooled.rest else "kept", reason, values, ordered, closed, pooled.rest)
+    if not pooled.remark:
+        kind = "codes" if tally.is_numeric else "categories in order" if ordered else "categories"
+        reason = "true or false" if tally.values.dtype.kind == "b" else f"{len(values)} {kind}"
+        return Categories("kept", reason, values, ordered, settings.partial)
+    remarks = [f"values that {tally.sample.too_few} have joined their neighbours on the scale"] if joined else []
+    if {*pooled.values, *joined} != set(order):
+        remarks.append(pooled.remark)
+    action = "merged" if pooled.rest or joined else "made missing"
+    return Categories(action, "; ".join(remarks), values, ordered, True, pooled.rest, joined=joined)
 
 
 def _fill_a_scale(texts: pd.Index) -> bool:
@@ -104,6 +125,14 @@ def _is_free_text(tally: Tally, rarity: Rarity) -> bool:
     return bool(tally.totals[common].sum() < tally.totals.sum() / 4 and not (common & wanted).any())
 
 
+def _are_comments(tally: Tally) -> bool:
+    """Whether many answers are sentences that one person wrote, whatever the others, such as "Nothing", are."""
+    own = tally.people == 1
+    if not tally.is_text or own.sum() <= MOST_CODES or own.sum() < tally.people.sum() / 4:
+        return False
+    return bool(np.mean([len(text.split()) for text in tally.values[own][:1000]]) >= COMMENT_WORDS)
+
+
 def decide(tally: Tally, settings: Settings) -> Step:
     """The default for a column."""
     if not len(tally.values):
@@ -121,6 +150,8 @@ def decide(tally: Tally, settings: Settings) -> Step:
         return Step(SET_ASIDE, f"binning left a single interval, as none may have {tally.sample.too_few}")
     if _is_free_text(tally, settings.rarity):
         return Step(SET_ASIDE, f"an identifier or free text: {len(tally.values):,} different values")
+    if not settings.is_named and _are_comments(tally):
+        return Step(SET_ASIDE, f"a write-in or comment; {NAME_IT}")
     return _as_categories(tally, settings)
 
 

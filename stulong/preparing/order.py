@@ -7,9 +7,100 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 
+from stulong.columns import CODE_SHAPE, is_non_answer
 from stulong.preparing.bands import Band, band, bands
-from stulong.preparing.codes import far_off
-from stulong.preparing.scales import is_off_scale, ranks_of_words
+
+_SCALES = [
+    "never, almost never, hardly ever, very rarely, rarely, seldom, a little of the time, occasionally, sometimes, "
+    "some of the time, about half the time, fairly often, often, frequently, very often, very frequently, usually, "
+    "most of the time, almost always, always, all of the time",
+    "never, yearly, less than monthly, less than once a month, monthly, once a month, a few times a month, weekly, "
+    "once a week, a few times a week, several times a week, most days, almost daily, daily, every day",
+    "none, not at all, several, several days, more than half the days, most, nearly every day",
+    "terrible, very poor, very bad, poor, bad, below average, fair, average, neutral, neither good nor bad, "
+    "above average, good, very good, vgood, excellent",
+    "none, very low, low, lower, lower middle, medium, middle, mid, moderate, normal, average, upper middle, high, "
+    "upper, very high",
+    "none, absent, minimal, very mild, mild, slight, light, moderate, moderately severe, marked, heavy, severe, "
+    "very severe, extreme",
+    "none, not at all, very little, a little, a little bit, slightly, some, somewhat, moderately, a moderate amount, "
+    "quite a bit, a lot, very, very much, a great deal, extremely, completely",
+    "much worse, worse, somewhat worse, same, the same, about the same, no change, somewhat better, better, "
+    "much better",
+    "very small, small, medium, large, very large",
+    "underweight, normal, normal weight, healthy weight, overweight, obese",
+]
+_RANKS = [{word: rank for rank, word in enumerate(scale.split(", "))} for scale in _SCALES]
+_DEGREES = {
+    **{"not at all": -3, "not": -2, "not very": -1, "not too": -1, "not so": -1},
+    **{"slightly": 1, "a little": 1, "somewhat": 2, "tend to": 2, "moderately": 3, "fairly": 4, "pretty": 4},
+    **{"quite": 5, "mostly": 5, "": 6, "very": 7, "strongly": 7, "extremely": 8, "completely": 8, "totally": 8},
+}
+_DEGREE = "|".join(sorted(filter(None, _DEGREES), key=len, reverse=True))
+_GRADED = re.compile(rf"(?:({_DEGREE}) )?(dis|un|in(?=[acefs]))?(\w+)(?: ({_DEGREE}))?")
+_MIDDLE = re.compile(r"neutral|neither\b.*|undecided")
+_NUMBERED = re.compile(r"(stage|grade|level|class|phase|wave|visit|day|week|month|year) ?(\d+|i{1,3}|iv|v)")
+_ROMAN = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "v": 5}
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+
+
+def _plain(label: str) -> str:
+    return " ".join(re.sub(r"[_.,-]", " ", label).lower().split())
+
+
+def _is_off_scale(label: str) -> bool:
+    """Whether an answer, such as "Refused", has no place on any scale."""
+    return is_non_answer(label) or bool(re.match(r"other\b|rare values", _plain(label)))
+
+
+def _by_degree(words: list[str]) -> list[int] | None:
+    """Degrees of one quality or of its opposite, such as "strongly disagree" and "somewhat agree"."""
+    ranks, qualities = [], set()
+    for word in words:
+        if _MIDDLE.fullmatch(word):
+            ranks.append(0)
+        elif parts := _GRADED.fullmatch(word):
+            qualities.add(parts[3])
+            ranks.append(_DEGREES[parts[1] or parts[4] or ""] * (-1 if parts[2] else 1))
+        else:
+            return None
+    return ranks if len(qualities) == 1 else None
+
+
+def _ranks_of_words(labels: Sequence[str]) -> list[int] | None:
+    """Each label's place on the answer scale that holds them all, or None.
+
+    >>> _ranks_of_words(["Agree", "Strongly disagree", "Neutral"])
+    [6, -7, 0]
+    """
+    words = [_plain(label) for label in labels]
+    for ranks in _RANKS:
+        if all(word in ranks for word in words):
+            return [ranks[word] for word in words]
+    numbered = [parts for word in words if (parts := _NUMBERED.fullmatch(word))]
+    if len(numbered) == len(words) and len({parts[1] for parts in numbered}) == 1:
+        return [_ROMAN.get(parts[2]) or int(parts[2]) for parts in numbered]
+    return _by_degree(words)
+
+
+def _far_off(labels: Sequence[str]) -> set[str]:
+    """Among a few numbers, the codes that stand apart from the others.
+
+    >>> sorted(_far_off(["1", "2", "7", "9"])), _far_off(["5", "6", "7", "9"])
+    (['7', '9'], set())
+    """
+    numbers = sorted(filter(_NUMBER.fullmatch, labels), key=float)
+    steps = [float(after) - float(before) for before, after in pairwise(numbers)]
+    plain = [place for place, number in enumerate(numbers) if not CODE_SHAPE.fullmatch(number)]
+    if len(plain) < 2:
+        return set()
+    low, high = plain[0], plain[-1]
+    apart = 3 * max(steps[low:high])
+    while high < len(steps) and steps[high] < apart:
+        high += 1
+    while low > 0 and steps[low - 1] < apart:
+        low -= 1
+    return {*numbers[:low], *numbers[high + 1 :]}
 
 
 def _rising(found: Sequence[Band]) -> bool:
@@ -27,7 +118,7 @@ def _on_one_scale(labels: list[str]) -> list[str] | None:
     if found := bands(labels):
         pairs = sorted(zip(found, labels, strict=True), key=lambda pair: (pair[0].low, pair[0].high))
         return [label for _, label in pairs] if _rising([one for one, _ in pairs]) else None
-    ranks = ranks_of_words(labels) if len(labels) > 2 else None
+    ranks = _ranks_of_words(labels) if len(labels) > 2 else None
     if ranks is None or len(set(ranks)) < len(ranks):
         return None
     return [label for _, label in sorted(zip(ranks, labels, strict=True))]
@@ -40,7 +131,7 @@ def arranged(labels: tuple[str, ...], ordered: bool = False) -> tuple[tuple[str,
     >>> arranged(("65+", "Refused", "18-64", "under 18"))
     (('under 18', '18-64', '65+', 'Refused'), True)
     """
-    off = far_off(labels) | set(filter(is_off_scale, labels))
+    off = _far_off(labels) | set(filter(_is_off_scale, labels))
     on = [label for label in labels if label not in off]
     scale = on if ordered else _on_one_scale(on) if len(on) > 1 else None
     if scale is not None:
@@ -52,9 +143,9 @@ def arranged(labels: tuple[str, ...], ordered: bool = False) -> tuple[tuple[str,
 @lru_cache(maxsize=256)
 def _scale(labels: tuple[str, ...]) -> tuple[int, list[Band] | None]:
     """The length of the leading scale, and its bands if they can be joined by their edges."""
-    off = far_off(labels)
+    off = _far_off(labels)
     run = len(labels)
-    while run and (labels[run - 1] in off or is_off_scale(labels[run - 1])):
+    while run and (labels[run - 1] in off or _is_off_scale(labels[run - 1])):
         run -= 1
     for place, label in enumerate(labels[1:run], 1):
         if (one := band(label)) and one.high == math.inf and _rising(bands(labels[: place + 1]) or [one, one]):

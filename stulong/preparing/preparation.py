@@ -1,7 +1,7 @@
 """A whole table made ready to mine, by a plan that can be read, changed and used again."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,12 @@ from stulong.errors import InputError, check_choice, listed, not_found
 from stulong.preparing import restating
 from stulong.preparing.baskets import refuse_baskets
 from stulong.preparing.binning import METHODS
-from stulong.preparing.deciding import Choice, Settings, chosen, decide
-from stulong.preparing.pooling import Rarity
+from stulong.preparing.deciding import NAME_IT, Choice, Settings, chosen, decide
+from stulong.preparing.questionnaire import Block, blocks, no_questions
 from stulong.preparing.roles import MEANINGS
-from stulong.preparing.steps import SET_ASIDE, Categories, Step
+from stulong.preparing.steps import SET_ASIDE, Categories, Rarity, Step
 from stulong.preparing.tally import Tally
-from stulong.preparing.ticks import blocks, tick_boxes, with_distinct_names
+from stulong.preparing.ticks import tick_boxes, with_distinct_names
 
 
 def _with_text_names(table: pd.DataFrame) -> pd.DataFrame:
@@ -27,12 +27,29 @@ def _with_text_names(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(table).set_axis([str(name) for name in table.columns], axis=1)
 
 
+def _skipped(found: Collection[Block], tallies: Mapping[str, Tally]) -> dict[str, np.ndarray]:
+    """For each option of a question that some skipped, their rows."""
+    rows = [(block, block.skipped(tallies)) for block in found if block.evidence]
+    return {name: skipped for block, skipped in rows for name in block.ticks}
+
+
+def _with_skips_stated(steps: dict[str, Step], found: Collection[Block]) -> dict[str, Step]:
+    """The steps for the options of each question that some skipped, with the evidence as their reason."""
+    reasons = {
+        name: f"those who ticked nothing and skipped the question are missing ({'; '.join(block.evidence)})"
+        for block in found
+        for name in block.ticks
+        if block.evidence and steps[name].action != SET_ASIDE
+    }
+    return {name: replace(steps[name], action="tick-box", reason=reason) for name, reason in reasons.items()}
+
+
 @dataclass(frozen=True)
 class Preparation:
     """One step for each column of the table that it was planned on."""
 
     steps: dict[str, Step]
-    stems: dict[str, str] = field(default_factory=dict)  # the question of each column that is one of its options
+    blocks: tuple[Block, ...] = ()  # the questions that have a column for each option
 
     @property
     def decisions(self) -> pd.DataFrame:
@@ -48,15 +65,24 @@ class Preparation:
     @property
     def questions(self) -> dict[str, str]:
         """For each column of the prepared table, the question that it is an option of, or else its own name."""
-        return {attribute: self.stems.get(name, name) for attribute, name in self.origins.items()}
+        stems = {name: block.question for block in self.blocks for name in block.ticks}
+        return {attribute: stems.get(name) or name for attribute, name in self.origins.items()}
 
     def apply(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table of categoricals, with the same cut points and categories as the table that was planned on."""
         raw, table = table, _with_text_names(table)
         used = {name: step for name, step in self.steps.items() if step.action != SET_ASIDE}
-        if absent := [name for name in used if name not in table.columns]:
+        skippable = [block for block in self.blocks if block.evidence]
+        deciding = [name for block in skippable for name in block.columns]
+        if absent := [name for name in dict.fromkeys([*used, *deciding]) if name not in table.columns]:
             raise InputError(f"The table has no column {listed(absent)}. Add it, or plan the preparation without it.")
-        arrays = (array for name, step in used.items() for array in step.arrays(table[name]))
+        skipped = _skipped(skippable, {name: Tally.of(table[name]) for name in set(deciding)})
+        arrays = []
+        for name, step in used.items():
+            for array in step.arrays(table[name]):
+                if name in skipped:
+                    array[skipped[name]] = np.nan
+                arrays.append(array)
         prepared = pd.DataFrame(dict(zip(self.origins, arrays, strict=True)), table.index, copy=False)
         if "source" in raw.attrs:  # synthetic rows still say so
             prepared.attrs["source"] = raw.attrs["source"]
@@ -107,14 +133,26 @@ def plan_preparation(
     partial = not analysed.all()
     tallies = {name: Tally.of(column[analysed] if partial else column, sample) for name, column in table.items()}
     free = {name: tally for name, tally in tallies.items() if name not in roles}
-    boxes = tick_boxes(free, protected)
+    unasked = {
+        name: Step(SET_ASIDE, f"{what}; {NAME_IT}")
+        for name, what in no_questions(free).items()
+        if name not in protected
+    }
+    asked = {name: tally for name, tally in free.items() if name not in unasked and len(tally.values)}
+    as_written = {name for name, choice in overrides.items() if isinstance(choice, str) and choice == "keep"}
+    found = [Block(one.question, one.ticks) if as_written & one.ticks.keys() else one for one in blocks(asked)]
+    skipped = _skipped(found, asked)
+    boxes = tick_boxes(asked, protected, skipped)
 
     def step_for(name: str, how: str, classes: np.ndarray | None) -> Step:
         rarity = Rarity(0 if name in unmerged else min_share, keep.get(name, ()))
-        settings = Settings(how, bins, classes, rarity, partial)
+        settings = Settings(how, bins, classes, rarity, partial, name in protected)
         if name in overrides:
             return chosen(free[name], overrides[name], settings)
-        return boxes.get(name) or decide(free[name], settings)
+        tally = free[name]
+        if name in skipped:
+            tally = replace(tally, codes=np.where(skipped[name], -1, tally.codes))
+        return unasked.get(name) or boxes.get(name) or decide(tally, settings)
 
     steps: dict[str, Step] = {}
     classes = None
@@ -129,8 +167,7 @@ def plan_preparation(
     steps |= restating.close_dates(free, steps, protected)
     if drop_restated:
         steps |= restating.twins(free, steps, protected)
-    stems = {box.name: question for question, block in blocks(free).items() for box in block}
-    return Preparation(with_distinct_names(steps), stems)
+    return Preparation(with_distinct_names(steps | _with_skips_stated(steps, found)), tuple(found))
 
 
 def prepare(
@@ -149,7 +186,7 @@ def prepare(
     """Make any table ready to mine. `plan_preparation` takes the same arguments, and tells what it decided.
 
     Continuous columns and dates are cut into intervals, rare values are merged, and tick-boxes and lists of options
-    become a yes or no for each option. Identifiers, free text and constants are set aside.
+    become a yes or no for each option. Identifiers, free text, a survey tool's metadata and constants are set aside.
 
     Parameters
     ----------
@@ -181,16 +218,4 @@ def prepare(
     >>> prepare(people, {"age": [30, 50]}).value_counts(sort=False).to_dict()
     {('29 or less',): 10, ('30–49',): 20, ('50 or more',): 10}
     """
-    plan = plan_preparation(
-        table,
-        overrides,
-        method=method,
-        bins=bins,
-        target=target,
-        min_share=min_share,
-        drop_restated=drop_restated,
-        protect=protect,
-        design=design,
-        keep_values=keep_values,
-    )
-    return plan.apply(table)
+    return plan_preparation(**locals()).apply(table)

@@ -1,14 +1,16 @@
-"""What is done to one column."""
+"""What is done to one column, and to its rare values."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
 from stulong.columns import categories
+from stulong.design import Sample
 from stulong.preparing.binning import Bins
-from stulong.preparing.tally import labels_of
+from stulong.preparing.tally import Tally, labels_of
 
 SET_ASIDE = "set aside"
 
@@ -51,12 +53,13 @@ class Categories(Step):
     closed: bool = False
     rest: str | None = None
     bins: Bins | None = None
+    joined: Mapping[str, str] = field(default_factory=dict)  # the name that a value shares with its neighbours
 
     def arrays(self, column: pd.Series) -> list[pd.api.extensions.ExtensionArray]:
         codes, values = categories(column)
         places = np.full(len(values), -1) if self.bins is None else self.bins.places(column.name, values)
         unplaced = np.flatnonzero(places < 0)
-        texts = labels_of(values if self.bins is None else values[unplaced])
+        texts = [self.joined.get(text, text) for text in labels_of(values[unplaced])]
         names = [*(self.bins.labels if self.bins else ()), *self.values, *([self.rest] if self.rest else ())]
         if not self.closed and not set(texts) <= set(names):
             names += [texts[place] for place in np.unique(codes[codes >= 0])]
@@ -67,3 +70,58 @@ class Categories(Step):
     def apply(self, column: pd.Series) -> pd.Series:
         """The column as a categorical of text."""
         return pd.Series(self.arrays(column)[0], column.index, name=column.name)
+
+
+@dataclass(frozen=True)
+class Rarity:
+    """When a value is rare. Those to `keep`, in lower case, need no share, only enough people."""
+
+    min_share: float = 0
+    keep: Collection[str] = frozenset()
+
+    def wanted(self, names: list[str]) -> np.ndarray:
+        return np.array([name.strip().casefold() in self.keep for name in names], bool)
+
+    def common(self, sample: Sample, totals: np.ndarray, people: np.ndarray, wanted: np.ndarray | bool) -> np.ndarray:
+        has_share = (totals / sample.total >= self.min_share) & (people >= (2 if self.min_share else 1))
+        return (has_share | wanted) & (people >= sample.floor)
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """The values that stay, the name of the others together if they have one, and what the decision says of those."""
+
+    values: tuple[str, ...]
+    rest: str | None = None
+    remark: str = ""
+
+
+def pool_name(answers: Collection[str]) -> str:
+    """What rare values are called together. It is never a real answer.
+
+    >>> pool_name(["Cat", "Dog"]), pool_name(["Cat", "other"])
+    ('Other', 'Rare values')
+    """
+    name, taken = "Other", {answer.strip().casefold() for answer in answers}
+    while name.casefold() in taken:
+        name = "Rare values" if name == "Other" else f"{name} (merged)"
+    return name
+
+
+def pool(tally: Tally, among: np.ndarray, rarity: Rarity, scale: Collection[str]) -> Pooled:
+    """Merge the rare values `among` a column's. A value on its `scale` needs no share."""
+    names = tally.labels if among.all() else labels_of(tally.values[among])
+    people, sample = tally.people[among], tally.sample
+    wanted = rarity.wanted(names) | np.array([name in scale for name in names], bool)
+    stays = rarity.common(sample, tally.totals[among], people, wanted)
+    if (~stays).sum() < 2 or not stays.any():  # merging would only rename a value, or hide them all
+        stays = people >= sample.floor
+    values = tuple(dict.fromkeys(name for name, chosen in zip(names, stays, strict=True) if chosen))
+    if stays.all():
+        return Pooled(values)
+    rare = among.copy()
+    rare[among] = ~stays
+    if tally.people_with(rare) < sample.floor:
+        return Pooled(values, None, f"answers that {sample.too_few} gave count as missing")
+    rest = pool_name(names)
+    return Pooled(values, rest, f"rare values became {rest!r}")

@@ -8,24 +8,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from stulong.columns import categories
+from stulong.columns import categories, is_non_answer
 from stulong.preparing.identifiers import words
 from stulong.preparing.order import arranged
-from stulong.preparing.pooling import Rarity, pool_name
-from stulong.preparing.steps import SET_ASIDE, Step, spread
+from stulong.preparing.questionnaire import NO_TICKS, TICKS
+from stulong.preparing.steps import SET_ASIDE, Rarity, Step, pool_name, spread
 from stulong.preparing.tally import Tally, labels_of
 
 MOST_EXAMINED = 3000  # the commonest cells, which show whether a column holds lists
 LEAST_LISTS = 0.05  # the share of its cells that must have two options or more
-_TICKS = {"1", "x", "y", "yes", "true", "on", "checked", "selected", "ticked", "mentioned", "✓", "✔", "☑"}
-_NO_TICKS = {"0", "n", "no", "false", "none"}
-# A question and then an option: pets___1, Pets (choice=Cat), pets/cat, Q3[SQ001], Pets - Cat, Q3_1.
-_EXPORTED_OPTION = re.compile(r"(.+?)(?:___\w+| \(choice=.+\)|/[^/ ]+| ?\[.+\])")
-_ANY_OPTION = re.compile(r"(.+)(?: - .+|: .+|[_.]\d+)")
 
 
 def options_in(cell: str, separator: str | None) -> list[str]:
-    """A cell's options. A separator inside brackets is part of an option.
+    """A cell's options. A separator inside brackets is part of an option, and a refusal has none.
 
     >>> options_in("Cat, Bird (parrot, finch)", ",")
     ['Cat', 'Bird (parrot, finch)']
@@ -33,7 +28,8 @@ def options_in(cell: str, separator: str | None) -> list[str]:
     if separator is None:
         return [cell]
     parts = re.split(rf"{re.escape(separator)}(?![^()]{{0,200}}\))", cell) if "(" in cell else cell.split(separator)
-    return list(dict.fromkeys(filter(None, map(str.strip, parts))))
+    options = list(dict.fromkeys(filter(None, map(str.strip, parts))))
+    return [] if len(options) == 1 and is_non_answer(options[0]) else options
 
 
 @dataclass(frozen=True)
@@ -44,7 +40,8 @@ class Option:
     answers: frozenset[str]
 
     def ticked(self, cells: Sequence[Sequence[str]]) -> np.ndarray:
-        return np.array([not self.answers.isdisjoint(cell) for cell in cells], int)
+        """1 or 0 for each cell, and -1 for one with no options."""
+        return np.array([not self.answers.isdisjoint(cell) if cell else -1 for cell in cells], int)
 
 
 @dataclass(frozen=True)
@@ -74,7 +71,7 @@ def _recombine(cells: list[list[str]], separator: str) -> bool:
     lists = [cell for cell in cells if len(cell) > 1]
     alone = {cell[0] for cell in cells if len(cell) == 1}
     uses = Counter(option for cell in cells for option in cell)
-    if len({len(cell) for cell in cells}) < 2 or len(uses) >= len(cells) + (separator in ";|"):
+    if len({len(cell) for cell in cells} - {0}) < 2 or len(uses) >= len(cells) + (separator in ";|"):
         return False
     made_of_answers = [cell for cell in lists if alone.issuperset(cell)]
     if separator == " ":  # "north east" is one answer
@@ -133,51 +130,41 @@ def split(tally: Tally, separator: str, rarity: Rarity) -> Step:
         remarks.append(f"rare options became {rest!r}")
     if any(parts and name not in options for name, parts in answers.items()):
         remarks.append(f"options on which {tally.sample.too_few} differ were left out")
-    if tally.has_blanks:
-        remarks.append("a blank cell is missing")
+    if tally.has_blanks or not all(cells):
+        remarks.append("those who gave no answer are missing")
     return Ticks("split", "; ".join(remarks), tuple(options.values()), separator)
 
 
 def _is_mere_tick(tally: Tally) -> bool:
     """Whether a column's one value is a tick, or repeats its name."""
-    return tally.labels[0].lower() in _TICKS or f" {words(tally.labels[0])} " in f" {words(tally.name)} "
+    return tally.labels[0].lower() in TICKS or f" {words(tally.labels[0])} " in f" {words(tally.name)} "
 
 
-def _tick_box(tally: Tally, keep_name: bool) -> Step:
+def _tick_box(tally: Tally, keep_name: bool, skipped: np.ndarray | bool) -> Step:
     value = tally.labels[0]
-    if tally.sample.people((tally.codes >= 0).astype(int), 2).min() < tally.sample.floor:
+    if tally.sample.people(np.where(skipped, -1, tally.codes >= 0), 2).min() < tally.sample.floor:
         return Step(SET_ASIDE, f"a tick-box on which {tally.sample.too_few} differ")
     name = _attribute_name(tally.name if _is_mere_tick(tally) else f"{tally.name}: {value}")
     option = Option(tally.name if keep_name else name, frozenset([value]))
     return Ticks("tick-box", "yes where it is filled, and no where it is blank", (option,))
 
 
-def tick_boxes(tallies: Mapping[str, Tally], protected: Collection[str]) -> dict[str, Step]:
+def tick_boxes(
+    tallies: Mapping[str, Tally], protected: Collection[str], skipped: Mapping[str, np.ndarray]
+) -> dict[str, Step]:
     """Steps for the columns of one value and blanks, if it is a tick or the next column has another option."""
     single = {
         place: tally
         for place, tally in enumerate(tally for tally in tallies.values() if len(tally.values))
-        if len(tally.values) == 1 and tally.has_blanks and tally.labels[0].lower() not in _NO_TICKS
+        if len(tally.values) == 1 and tally.has_blanks and tally.labels[0].lower() not in NO_TICKS
     }
     steps = {}
     for place, tally in single.items():
         beside = [single[near] for near in (place - 1, place + 1) if near in single]
         is_one_of_several = any(other.labels != tally.labels and (other.codes != tally.codes).any() for other in beside)
         if _is_mere_tick(tally) or is_one_of_several:
-            steps[tally.name] = _tick_box(tally, keep_name=tally.name in protected)
+            steps[tally.name] = _tick_box(tally, tally.name in protected, skipped.get(tally.name, False))
     return steps
-
-
-def blocks(tallies: Mapping[str, Tally]) -> dict[str, list[Tally]]:
-    """For each question that has a column for each option, those columns."""
-    found: dict[str, list[Tally]] = {}
-    for name, tally in tallies.items():
-        if len(tally.values) > 2:
-            continue
-        parts = _EXPORTED_OPTION.fullmatch(name) or (len(tally.values) == 1 and _ANY_OPTION.fullmatch(name))
-        if parts:
-            found.setdefault(parts[1], []).append(tally)
-    return {question: block for question, block in found.items() if len(block) > 1}
 
 
 def with_distinct_names(steps: dict[str, Step]) -> dict[str, Step]:

@@ -230,7 +230,7 @@ def _in_levels(upper: list[list[str]], lowest: list[str], has_options: bool) -> 
     """Names from headings that span columns. A question joins its options; a section's title gives way to names."""
     own = [cell for cell in lowest if cell]
     asks = any(cell.endswith("?") for row in upper for cell in row)
-    spread = [list(accumulate(row, lambda left, cell: cell or left)) for row in upper]
+    spread: list[Row] = [list(accumulate(row, lambda left, cell: str(cell or left))) for row in upper]
     parts = [list(dict.fromkeys(filter(None, cells))) for cells in zip(*spread, lowest, strict=True)]
     written = [any(cells) for cells in zip(*upper, lowest, strict=True)]
     joins = has_options or asks or len(set(own)) < len(own) or not any(map(str.isalpha, "".join(own)))

@@ -51,8 +51,9 @@ def with_records_joined(table: pd.DataFrame, decisions: Decisions) -> pd.DataFra
     if record.hasnans or pd.concat([record, event], axis=1)[~is_repeat].duplicated().any():
         return table
     filled = table.iloc[:, place:].drop(columns=own).notna()
-    # A field that every row has, such as the site, says nothing of what a row is for.
-    filled = filled.loc[:, filled.any() & ~filled.all()]
+    # A field that each row of a record repeats, such as the site, says nothing of what a row is for.
+    everywhere = table[filled.columns[filled.all()]].groupby(record, observed=True).nunique().max()
+    filled = filled.loc[:, filled.any()].drop(columns=everywhere.index[everywhere == 1])
     unrepeated = filled.columns[~filled[is_repeat].any()]
     occasion = event.str.replace(_ARM, "", regex=True)
     once = [name for name in unrepeated if occasion[filled[name]].nunique() == 1]

@@ -62,7 +62,8 @@ def opening(path: str | Path) -> Iterator[Path]:
 
 def _options(given: Mapping[str, Any]) -> Options:
     """The options of reading, checked. An iterator becomes a list, as it would serve only the first column."""
-    options = Options(**{name: list(value) if isinstance(value, Iterator) else value for name, value in given.items()})
+    given = {name: list(value) if isinstance(value, Iterator) else value for name, value in given.items()}
+    options = Options(**given)
     if options.no_header and options.header_rows:
         raise InputError(f"{option('no_header')} and {option('header_rows')} contradict each other. Give one.")
     return options
