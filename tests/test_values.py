@@ -201,7 +201,7 @@ def test_a_far_off_code_for_another_answer_becomes_that_answer(saved):
 
 
 def test_statas_lettered_missing_values_are_listed(tmp_path):
-    table, path = pd.DataFrame({"q": [1.5, 2, "b", *"aaaaa"]}), str(tmp_path / "t.dta")
+    table, path = pd.DataFrame({"q": [1.5, 2.0, "b", *"aaaaa"]}), str(tmp_path / "t.dta")
     pyreadstat.write_dta(table, path, missing_user_values={"q": ["a", "b"]})
     reading = read_file(path)
     assert reading.table["q"].dropna().tolist() == [1.5, 2]
