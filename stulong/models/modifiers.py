@@ -1,0 +1,256 @@
+"""For whom does an effect differ? A search of many columns, with a p that allows for the whole search."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, log_ndtr, ndtri, ndtri_exp, stdtr
+
+from stulong.design import Sample
+from stulong.limits import LEAST_PEOPLE
+from stulong.models.contrasts import Candidate, Contrast, candidate
+from stulong.models.effects import Levels, Model, is_ratio
+from stulong.models.fit import critical_value, fit, records_of, weights_of
+from stulong.models.nuisance import Ridge, dispersion, fit_both
+from stulong.models.terms import curve, curve_size, natural_spline
+
+CUT_HANDICAP = 2.5  # the z² by which a cut must beat a trend, as there are many cuts
+THRESHOLD_MARGIN = 6.0  # the z² by which it must do so to tell of a threshold
+PROGNOSTIC_SHARE = 0.5  # of the chance of a false alarm: it goes to the columns that foretell the outcome
+PROGNOSTIC_CHI2 = 7.0  # at which a column is as likely as not to foretell it
+LEAST_OVERLAP = 0.1  # a column that leaves less of the exposure's variance is a copy of it
+MOST_IN_FULL = 5  # significant modifiers that get a fit of their own
+SLIGHT, REAL = 0.5, 3.0  # the prior's scales, in standard errors: for no modifier to speak of, and for a real one
+POINTS = 40  # of a curve
+
+
+class Modifiers(NamedTuple):
+    """A row for each column that could be tested, the strongest first, and the p of "the effect does not vary"."""
+
+    rows: list[dict[str, Any]]
+    p: float
+
+
+class Best(NamedTuple):
+    """A column's strongest contrast. The change is one Newton step from none."""
+
+    column: Candidate
+    contrast: Contrast
+    log_p: float  # allowing for the column's other contrasts
+    tries: float  # how many independent tests those are worth
+    change: float
+    error: float
+    trend_as_good: bool
+
+
+class Scores:
+    """What each row says of a change in the effect: the centred exposure, times the outcome's residual."""
+
+    def __init__(self, ridge: Ridge, centred: np.ndarray) -> None:
+        fitted, working = ridge.fitted, ridge.fitted.working
+        records = records_of(fitted.sample, len(centred))
+        self.is_model_based = fitted.is_model_based
+        self.scores = working.weights * centred * working.residuals
+        self.information = working.weights * centred**2 * working.working_weights
+        self.squares, self.expected = self.scores**2 / records, self.information * working.weights / records
+        self.clusters, self.units, total = None, records.sum(), self.squares.sum()
+        if fitted.sample.design.cluster is not None:
+            self.clusters = np.unique(np.asarray(fitted.sample.clusters), return_inverse=True)[1]
+            self.units = self.clusters.max() + 1
+            total = min(total, (np.bincount(self.clusters, self.scores) ** 2).sum())
+        if not self.is_model_based:
+            self.expected *= total / self.expected.sum()
+
+    def _sandwich(self, bins: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
+        size = contrasts.shape[1]
+        if self.clusters is None:
+            return contrasts**2 @ np.bincount(bins, self.squares, size)
+        totals = np.bincount(self.clusters * size + bins, self.scores, self.units * size).reshape(-1, size)
+        return ((contrasts @ (totals.T @ totals)) * contrasts).sum(axis=1)
+
+    def best(self, column: Candidate) -> Best:
+        """Test each contrast of a column.
+
+        A third of the sandwich and two thirds of the model's variance make the score test follow the likelihood
+        ratio, which rare events need. Where the model's is not to be trusted, Student's test must agree.
+        """
+        bins, values = column.bins.astype(np.intp), np.array([each.values for each in column.contrasts], float)
+        score, information, expected = (
+            np.bincount(bins, own, values.shape[1] + 1) for own in (self.scores, self.information, self.expected)
+        )
+        means = values @ information[:-1] / information[:-1].sum()
+        contrasts = np.column_stack([values - means[:, None], np.zeros(len(values))])
+        totals, sandwich = contrasts @ score, self._sandwich(bins, contrasts).clip(1e-300)
+        variances = (2 * contrasts**2 @ expected + sandwich) / 3
+        z = np.abs(totals) / np.sqrt(variances)
+        if not self.is_model_based:
+            t = np.sqrt((self.units - 1) * totals**2 / (self.units * sandwich - totals**2).clip(1e-9 * sandwich))
+            z = np.minimum(z, -ndtri(stdtr(self.units - 1, -t)))
+            variances = np.maximum(variances, sandwich)
+
+        is_trend = np.array([each.form == "trend" for each in column.contrasts])
+        handicaps = CUT_HANDICAP * (is_trend.any() & ~is_trend)
+        place = (z**2 - handicaps).argmax()
+        bars = np.sqrt((z[place] ** 2 - handicaps[place] + handicaps).clip(0))
+        log_p = _log_chance_of_any(contrasts * np.sqrt(expected), bars)
+        tries = np.exp(log_p - np.log(2) - log_ndtr(-z[place]))
+        slope = contrasts[place] ** 2 @ information
+        as_good = bool((z[is_trend] ** 2 > z[place] ** 2 - THRESHOLD_MARGIN).any())
+        change, error = totals[place] / slope, np.sqrt(variances[place]) / slope
+        return Best(column, column.contrasts[place], log_p, tries, change, error, as_good)
+
+
+@cache
+def _draws(tests: int, bins: int) -> tuple[np.ndarray, np.ndarray]:
+    generator, size = np.random.default_rng(0), tests * -(-400 // tests)
+    return generator.standard_normal((size, bins)), np.log(generator.random(size))
+
+
+def _log_chance_of_any(loadings: np.ndarray, bars: np.ndarray) -> float:
+    """The log of the chance that any of some correlated |z| passes its bar. Each z loads on independent normals.
+
+    It is Bonferroni's sum, with each term divided by the number that pass along with it. Seeded draws in which that
+    term does pass give the number, so that a small chance is as exact as a large one.
+    """
+    loadings = loadings / np.linalg.norm(loadings, axis=1, keepdims=True).clip(1e-300)
+    normals, log_uniforms = _draws(*loadings.shape)
+    z, forced, tails = normals @ loadings.T, np.arange(len(normals)) % len(bars), log_ndtr(-bars)
+    shifts = -ndtri_exp(tails[forced] + log_uniforms) - z[np.arange(len(z)), forced]
+    passing = (np.abs(z + shifts[:, None] * (loadings @ loadings.T)[forced]) >= bars).sum(axis=1).clip(1)
+    return min(tails.max() + np.log(2 * len(bars) * np.mean(np.exp(tails - tails.max())[forced] / passing)), 0)
+
+
+def _shares(ridge: Ridge, names: list[str]) -> np.ndarray:
+    """Each column's share of the chance of a false alarm. A modifier mostly foretells the outcome too.
+
+    That evidence is independent of the contrasts, which are centred, so that using it leaves p valid.
+    """
+    fitted, evidence = ridge.fitted, np.zeros(len(names))
+    unit = dispersion(fitted.working, records_of(fitted.sample, len(fitted.matrix)))
+    for place, name in enumerate(names):
+        if (own := (ridge.owners == name) & fitted.kept).any():
+            coefficients = fitted.coefficients[own]
+            evidence[place] = coefficients @ np.linalg.pinv(fitted.inverse[np.ix_(own, own)]) @ coefficients / unit
+            evidence[place] -= own.sum() - 1
+    chances = expit((evidence - PROGNOSTIC_CHI2) / 2)
+    return (1 - PROGNOSTIC_SHARE) / len(names) + PROGNOSTIC_SHARE * chances / chances.sum()
+
+
+def _in_full(ridge: Ridge, exposed: np.ndarray, centred: np.ndarray, best: Best) -> tuple[float, float]:
+    """The change and its standard error from a fit that has it. NaN if that does not settle."""
+    null, bins = ridge.fitted, best.column.bins
+    values, missing = np.append(best.contrast.values, 0.0)[bins], bins == len(best.contrast.values)
+    added = [values, (exposed - centred) * values, exposed - centred, exposed * values]
+    added = [missing, exposed * missing, *added] if missing.any() else added
+    penalty = np.append(ridge.penalty, np.zeros(len(added)))
+    penalty[-3:-1] = null.working.weights @ null.working.working_weights / 1e4  # they may barely vary
+    fitted = fit(null.outcome, np.vstack([null.matrix.T, *added]).T, null.sample, null.coefficients, penalty)
+    inference = fitted.infer(fitted.of_terms(np.array([-1])))
+    return inference.values[0], inference.errors[0]
+
+
+def shrink(t: float, df: float, odds: float) -> np.ndarray:
+    """The posterior mean and 95% interval of a change, in standard errors, given the prior odds that it is real.
+
+    >>> shrink(2.5, 1000, 0.005).round(1).tolist(), shrink(8, 1000, 0.005).round(1).tolist()
+    ([0.5, -0.4, 1.5], [7.8, 5.8, 9.8])
+    """
+    grid = t + np.linspace(-15, 15, 601)
+    prior = np.exp(-((grid / SLIGHT) ** 2) / 2) / (SLIGHT * np.sqrt(2 * np.pi))
+    prior += odds * REAL / (np.pi * (REAL**2 + grid**2))
+    posterior = prior * (1 + (grid - t) ** 2 / df) ** (-(df + 1) / 2)
+    posterior /= posterior.sum()
+    return np.array([posterior @ grid, *np.interp([0.025, 0.975], posterior.cumsum() - posterior / 2, grid)])
+
+
+def _overlap(column: Candidate, exposed: np.ndarray, weights: np.ndarray) -> float:
+    """The share of the exposure's variance that a column leaves."""
+    totals, ones = np.bincount(column.bins, weights), np.bincount(column.bins, weights * exposed)
+    return (ones @ (1 - ones / totals.clip(1e-300))) / (ones.sum() * (1 - ones.sum() / totals.sum()))
+
+
+def _on_its_scale(model: Model, figures: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return np.exp(figures) if is_ratio(model.outcome.measures[-1]) else figures
+
+
+def search_modifiers(model: Model, exposure: Levels, candidates: pd.DataFrame) -> Modifiers:
+    """For each column, the level, cut or trend along which an exposure's effect changes most."""
+    rows = model.known & (exposure.codes >= 0)
+    model, exposed = model.take(rows), exposure.codes[rows] == 1
+    sample, weights = model.sample, weights_of(model.sample, len(exposed))
+    if sample.people(exposed, 2).min() < 2 * LEAST_PEOPLE or not np.ptp(
+        model.outcome.at(0 * weights, weights).residuals
+    ):
+        return Modifiers([], np.nan)
+    columns = (candidate(column if rows.all() else column[rows], exposed, sample) for _, column in candidates.items())
+    varying = [column for column in columns if column and _overlap(column, exposed, weights) > LEAST_OVERLAP]
+    if not any(column.contrasts for column in varying):
+        return Modifiers([], np.nan)
+    ridge, centred = fit_both(model, exposed, varying)
+    scores = Scores(ridge, centred)
+    bests = [scores.best(column) for column in varying if column.contrasts]
+    shares = _shares(ridge, [best.column.name for best in bests])
+
+    found: list[dict[str, Any]] = []
+    df = min(scores.units - 1, 1e6)
+    for place in np.argsort([best.log_p for best in bests] - np.log(shares), kind="stable"):
+        best, share = bests[place], shares[place]
+        p = -np.expm1(np.log1p(-min(np.exp(best.log_p), 1 - 1e-16)) / share)  # Šidák's, with weights
+        change, error = best.change, best.error
+        if not found or (p < 0.05 and len(found) < MOST_IN_FULL):
+            in_full = _in_full(ridge, exposed, centred, best)
+            change, error = in_full if np.isfinite(in_full).all() else (change, error)
+        raw = change + error * critical_value(df) * np.array([0, -1, 1])
+        shrunk = error * shrink(change / error, df, share / best.tries)
+        inside = np.full(len(rows), -1, np.int8)
+        inside[rows] = np.append(best.contrast.inside, -1)[best.column.bins]
+        form, level, cut, is_upper, *_ = best.contrast
+        row = {"column": best.column.name, "form": form, "level": level, "cut": cut, "inside": inside}
+        row |= {"is_upper": is_upper, "p": float(p), "trend_as_good": best.trend_as_good}
+        for name, figures in {"change": raw, "shrunk": shrunk}.items():
+            row |= zip((name, f"{name}_low", f"{name}_high"), _on_its_scale(model, figures).tolist(), strict=True)
+        found.append(row)
+    return Modifiers(found, found[0]["p"])
+
+
+def _fifth_lowest(values: np.ndarray, sample: Sample) -> float:
+    """The lowest value that has five people at or below it."""
+    order = np.argsort(values, kind="stable")
+    new = (
+        records_of(sample, len(values))[order]
+        if sample.persons is None
+        else ~pd.Index(sample.persons[order]).duplicated()
+    )
+    return np.append(values[order], np.inf)[np.searchsorted(new.cumsum(), LEAST_PEOPLE)]
+
+
+def effect_along(model: Model, exposure: Levels, values: np.ndarray) -> pd.DataFrame:
+    """An exposure's effect as a natural spline in a measurement. It has no rows where people are too few."""
+    rows = model.known & (exposure.codes >= 0) & np.isfinite(values)
+    model, exposed, values = model.take(rows), exposure.codes[rows] == 1, values[rows]
+    sample, weights, names = model.sample, weights_of(model.sample, len(values)), ["value", "estimate", "low", "high"]
+    if sample.people(exposed, 2).min() < LEAST_PEOPLE:
+        return pd.DataFrame(columns=names, dtype=float)
+    low, high = np.quantile(values, [0.025, 0.975], weights=weights, method="inverted_cdf")
+    low, high = max(low, _fifth_lowest(values, sample)), min(high, -_fifth_lowest(-values, sample))
+    if low >= high:
+        return pd.DataFrame(columns=names, dtype=float)
+    events, scaled = (
+        model.outcome.events(records_of(sample, len(values))),
+        (values.clip(low, high) - low) / (high - low),
+    )
+    shares = np.linspace(0.1, 0.9, 2 + np.searchsorted([50, 500, 5000], events))
+    knots = np.unique(np.quantile(scaled, shares, weights=weights, method="inverted_cdf"))
+
+    def basis(x: np.ndarray) -> np.ndarray:
+        return np.column_stack([np.ones(len(x)), x, *(natural_spline(x, knots) if len(knots) > 2 else [])])
+
+    terms, grid = basis(scaled), basis(np.linspace(0, 1, POINTS))
+    own = curve(values, curve_size(sample.records or len(values), room=events / 10), sample.weights)
+    fitted = model.fit(own, terms[:, 1:], terms * exposed[:, None])
+    slopes = fitted.infer(fitted.of_terms(np.arange(-terms.shape[1], 0)))
+    estimates, errors = grid @ slopes.values, np.sqrt(((grid @ slopes.covariance) * grid).sum(axis=1))
+    figures = estimates + np.outer([0, -1, 1], errors * critical_value(slopes.df.min()))
+    return pd.DataFrame(dict(zip(names, [np.linspace(low, high, POINTS), *_on_its_scale(model, figures)], strict=True)))
