@@ -61,6 +61,7 @@ def test_skipping_makes_no_finding_and_keep_turns_it_off():
     assert stulong.analyse(table).rules.empty
     assert prepare(table[["grow___0", "grow___1", "grow___2", "grow___3"]])["grow___0"].count() <= saw.sum()
     assert prepare(table, {"grow___0": "keep"})["grow___1"].notna().all()
+    assert prepare(gardeners("typed", 0.7)[0], {"grow_Beans": "keep"}).filter(like="grow").notna().all(axis=None)
 
 
 @pytest.mark.parametrize("seed", range(12))

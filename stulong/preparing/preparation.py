@@ -14,7 +14,7 @@ from stulong.preparing import restating
 from stulong.preparing.baskets import refuse_baskets
 from stulong.preparing.binning import METHODS
 from stulong.preparing.deciding import NAME_IT, Choice, Settings, chosen, decide
-from stulong.preparing.questionnaire import Block, blocks, no_questions
+from stulong.preparing.questionnaire import Block, blocks, no_questions, skipped_rows
 from stulong.preparing.roles import MEANINGS
 from stulong.preparing.steps import SET_ASIDE, Categories, Rarity, Step
 from stulong.preparing.tally import Tally
@@ -25,23 +25,6 @@ def _with_text_names(table: pd.DataFrame) -> pd.DataFrame:
     """The table's columns alone: pandas would copy its `attrs` with each one."""
     check_table(table)
     return pd.DataFrame(table).set_axis([str(name) for name in table.columns], axis=1)
-
-
-def _skipped(found: Collection[Block], tallies: Mapping[str, Tally]) -> dict[str, np.ndarray]:
-    """For each option of a question that some skipped, their rows."""
-    rows = [(block, block.skipped(tallies)) for block in found if block.evidence]
-    return {name: skipped for block, skipped in rows for name in block.ticks}
-
-
-def _with_skips_stated(steps: dict[str, Step], found: Collection[Block]) -> dict[str, Step]:
-    """The steps for the options of each question that some skipped, with the evidence as their reason."""
-    reasons = {
-        name: f"those who ticked nothing and skipped the question are missing ({'; '.join(block.evidence)})"
-        for block in found
-        for name in block.ticks
-        if block.evidence and steps[name].action != SET_ASIDE
-    }
-    return {name: replace(steps[name], action="tick-box", reason=reason) for name, reason in reasons.items()}
 
 
 @dataclass(frozen=True)
@@ -72,11 +55,10 @@ class Preparation:
         """A table of categoricals, with the same cut points and categories as the table that was planned on."""
         raw, table = table, _with_text_names(table)
         used = {name: step for name, step in self.steps.items() if step.action != SET_ASIDE}
-        skippable = [block for block in self.blocks if block.evidence]
-        deciding = [name for block in skippable for name in block.columns]
+        deciding = [name for block in self.blocks if block.evidence for name in block.columns]
         if absent := [name for name in dict.fromkeys([*used, *deciding]) if name not in table.columns]:
             raise InputError(f"The table has no column {listed(absent)}. Add it, or plan the preparation without it.")
-        skipped = _skipped(skippable, {name: Tally.of(table[name]) for name in set(deciding)})
+        skipped = skipped_rows(self.blocks, {name: Tally.of(table[name]) for name in set(deciding)})
         arrays = []
         for name, step in used.items():
             for array in step.arrays(table[name]):
@@ -133,26 +115,23 @@ def plan_preparation(
     partial = not analysed.all()
     tallies = {name: Tally.of(column[analysed] if partial else column, sample) for name, column in table.items()}
     free = {name: tally for name, tally in tallies.items() if name not in roles}
-    unasked = {
-        name: Step(SET_ASIDE, f"{what}; {NAME_IT}")
-        for name, what in no_questions(free).items()
-        if name not in protected
-    }
-    asked = {name: tally for name, tally in free.items() if name not in unasked and len(tally.values)}
+    aside = {name: Step(SET_ASIDE, f"{what}; {NAME_IT}") for name, what in no_questions(free).items()}
+    aside = {name: step for name, step in aside.items() if name not in protected}
+    asked = {name: tally for name, tally in free.items() if name not in aside and len(tally.values)}
     as_written = {name for name, choice in overrides.items() if isinstance(choice, str) and choice == "keep"}
     found = [Block(one.question, one.ticks) if as_written & one.ticks.keys() else one for one in blocks(asked)]
-    skipped = _skipped(found, asked)
+    skipped = skipped_rows(found, asked)
     boxes = tick_boxes(asked, protected, skipped)
 
     def step_for(name: str, how: str, classes: np.ndarray | None) -> Step:
         rarity = Rarity(0 if name in unmerged else min_share, keep.get(name, ()))
         settings = Settings(how, bins, classes, rarity, partial, name in protected)
-        if name in overrides:
+        if name in overrides and not (name in as_written and name in boxes):
             return chosen(free[name], overrides[name], settings)
         tally = free[name]
         if name in skipped:
             tally = replace(tally, codes=np.where(skipped[name], -1, tally.codes))
-        return unasked.get(name) or boxes.get(name) or decide(tally, settings)
+        return aside.get(name) or boxes.get(name) or decide(tally, settings)
 
     steps: dict[str, Step] = {}
     classes = None
@@ -167,7 +146,11 @@ def plan_preparation(
     steps |= restating.close_dates(free, steps, protected)
     if drop_restated:
         steps |= restating.twins(free, steps, protected)
-    return Preparation(with_distinct_names(steps | _with_skips_stated(steps, found)), tuple(found))
+    for block in found:
+        mined = [name for name in block.ticks if block.evidence and steps[name].action != SET_ASIDE]
+        reason = f"those who skipped the question are missing, as {' and '.join(block.evidence)}"
+        steps |= {name: replace(steps[name], action="tick-box", reason=reason) for name in mined}
+    return Preparation(with_distinct_names(steps), tuple(found))
 
 
 def prepare(

@@ -1,7 +1,7 @@
 """A questionnaire as it was asked: which columns are no questions, which are one question, and who skipped it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -19,9 +19,9 @@ NO_TICKS = {"0", "n", "no", "false", "none", "off", "unchecked", "not selected",
 # For each tool: names of which two show that it wrote the table, and the names of its other metadata.
 _TOOLS = {
     "Qualtrics": (
-        r"responseid|recordeddate|distributionchannel|userlanguage|durationinseconds|ipaddress|"
+        r"responseid|recordeddate|distributionchannel|userlanguage|durationinseconds|"
         r"recipient(?:lastname|firstname|email)|external(?:data)?reference",
-        r"startdate|enddate|status|responsetype|progress|finished|location(?:latitude|longitude|accuracy)|"
+        r"startdate|enddate|status|responsetype|ipaddress|progress|finished|location(?:latitude|longitude|accuracy)|"
         r"qrecaptchascore|qrelevantid.*|.+(?:firstclick|lastclick|pagesubmit|clickcount)",
     ),
     "SurveyMonkey": (r"respondentid|collectorid|ipaddress", r"startdate|enddate|date(?:created|modified)"),
@@ -149,7 +149,7 @@ def _with_skips(block: Block, tallies: Tallies) -> Block:
     others = [tally for name, tally in tallies.items() if name not in block.ticks and len(tally.values) <= MOST_CODES]
     gates = {tally.name: found for tally in others if (found := _closing_answers(tally, tickers, unticked))}
     if gates:
-        block = replace(block, gates=gates, evidence=(f"nobody with certain answers to {next(iter(gates))} ticked",))
+        block = replace(block, gates=gates, evidence=(f"{next(iter(gates))!r} marks a group with no tick at all",))
 
     rest, names = (ticked == 0) & ~block.skipped(tallies), list(tallies)
     later = tuple(names[max(map(names.index, block.ticks)) + 1 :])
@@ -158,7 +158,7 @@ def _with_skips(block: Block, tallies: Tallies) -> Block:
         among_rest, among_tickers = (np.average(left[rows], weights=counts[rows]) for rows in (rest, tickers))
         is_asked_of_all = not left[ticked == 0].all()
         if is_asked_of_all and among_rest > LEFT_RATIO * among_tickers and counts[left & rest].sum() >= LEAST_PEOPLE:
-            block = replace(block, later=later, evidence=(*block.evidence, "they answered nothing after it"))
+            block = replace(block, later=later, evidence=(*block.evidence, "some answered nothing from there on"))
             rest &= ~left
 
     none, one, two = (counts[rows].sum() for rows in (rest, ticked == 1, ticked == 2))
@@ -176,7 +176,7 @@ def _question_of(tally: Tally) -> str | None:
     parts = _EXPORTED_OPTION.fullmatch(tally.name)
     if is_box or texts & {"checked", "selected", "mentioned"} or " - " in tally.name:
         parts = parts or _ANY_OPTION.fullmatch(tally.name)
-    return parts[1] if parts else "" if is_box and not texts & TICKS else None
+    return parts[1] if parts else "" if is_box and words(tally.labels[0]) == words(tally.name) else None
 
 
 def blocks(tallies: Tallies) -> list[Block]:
@@ -189,3 +189,9 @@ def blocks(tallies: Tallies) -> list[Block]:
     # A "no" in words is an answer. A 0 or "Unchecked" is also written for those who never saw the question.
     said_no = {name for block in found for name in block.ticks if "no" in map(str.lower, tallies[name].labels)}
     return [_with_skips(block, tallies) if said_no.isdisjoint(block.ticks) else block for block in found]
+
+
+def skipped_rows(found: Iterable[Block], tallies: Tallies) -> dict[str, np.ndarray]:
+    """For each option of a question that some skipped, their rows."""
+    rows = [(block, block.skipped(tallies)) for block in found if block.evidence]
+    return {name: skipped for block, skipped in rows for name in block.ticks}

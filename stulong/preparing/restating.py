@@ -40,10 +40,7 @@ def aliases(tallies: Tallies, steps: Mapping[str, Step]) -> dict[str, Step]:
     found = {}
     for person in (tally for tally in tallies.values() if names_people(tally.name, tally.values)):
         for name, tally in tallies.items():
-            if (
-                steps[name].action in {"kept", "merged", "made missing"}
-                and len(person.values) / 2 < len(tally.values) > 4
-            ):
+            if isinstance(steps[name], Categories) and len(person.values) / 2 < len(tally.values) > 4:
                 known = (person.codes >= 0) & (tally.codes >= 0)
                 pairs = len(pd.unique(person.codes[known].astype(np.int64) * len(tally.values) + tally.codes[known]))
                 if tally.is_text and pairs == len(pd.unique(person.codes[known])) <= 1.2 * len(tally.values):

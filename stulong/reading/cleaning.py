@@ -16,9 +16,8 @@ from stulong.errors import InputError, listed, option
 from stulong.numerals import Numerals, as_mask, matches
 from stulong.options import Options
 from stulong.reading import dates
-from stulong.reading.cells import Cells, Grid
+from stulong.reading.cells import AMONG_NUMBERS, MARKER, Cells, Grid, among, are_short_codes, codes_for
 from stulong.reading.decisions import Decisions, counted
-from stulong.reading.markers import AMONG_NUMBERS, MARKER, among, are_short_codes, codes_for
 
 CODE = r"0\d{2,}|\d{16,}"  # as a number, a postcode would lose its zero and a long identifier its last digits
 _WIDE_MARKS = str.maketrans("．，－＋／：％٫٬", ".,-+/:%.,")

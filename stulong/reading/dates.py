@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from stulong.errors import InputError, option
 from stulong.numerals import matches
+from stulong.reading.cells import AMONG_NUMBERS
 from stulong.reading.decisions import Decisions
-from stulong.reading.markers import AMONG_NUMBERS
 
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"

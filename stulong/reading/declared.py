@@ -8,9 +8,9 @@ import pyarrow as pa
 from pandas.api import types
 
 from stulong.columns import categories, is_arrow_dictionary, label, numbers_in_text
+from stulong.reading.cells import among
 from stulong.reading.cleaning import whole_if_possible
 from stulong.reading.decisions import Decisions
-from stulong.reading.markers import among
 
 
 def is_numeric(column: pd.Series) -> bool:

@@ -10,9 +10,9 @@ from itertools import accumulate, pairwise
 from stulong.errors import InputError, option
 from stulong.numerals import is_number
 from stulong.options import Options
+from stulong.reading.cells import is_marker
 from stulong.reading.dates import is_date
 from stulong.reading.decisions import Decisions
-from stulong.reading.markers import is_marker
 
 FIRST_ROWS = 200
 MOST_HEADER_ROWS = 3  # survey tools write each question's name, its text and its internal name

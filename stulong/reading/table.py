@@ -1,8 +1,9 @@
 """One entry point for every table format."""
 
+import inspect
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from stulong.columns import check_table
 from stulong.errors import InputError, check_choice, option
 from stulong.options import READING, Options
 from stulong.reading import formats
-from stulong.reading.cells import Grid
+from stulong.reading.cells import Codes, Grid, codes_for
 from stulong.reading.cleaning import tidy, typed_columns
 from stulong.reading.decisions import FILE, Decisions
 from stulong.reading.declared import as_text, standard_type, without_codes, without_words
@@ -21,8 +22,6 @@ from stulong.reading.delimited import read_delimited
 from stulong.reading.header import distinct
 from stulong.reading.labels import Labels, labels_in, with_labels
 from stulong.reading.margins import records
-from stulong.reading.markers import Codes, codes_for
-from stulong.reading.sheets import SPREADSHEETS, read_sheet
 from stulong.reading.surveys import with_records_joined, without_previews
 from stulong.reading.text import OPENERS, text_and_encoding
 
@@ -85,8 +84,8 @@ def _check_columns(options: Options, names: Collection[str]) -> None:
 def _contents(path: Path, options: Options, decisions: Decisions) -> Grid | tuple[pd.DataFrame, Labels]:
     """Cells that have no types yet, or the table and labels of a format that declares them."""
     ending = path.suffix.lower()
-    if ending in SPREADSHEETS:
-        return read_sheet(path, options, decisions)
+    if ending in formats.SPREADSHEETS:
+        return formats.read_sheet(path, options, decisions)
     if ending in formats.PACKAGES:
         return formats.read_package(path, options.encoding, decisions)
     if ending in {".parquet", ".pq"}:
@@ -198,30 +197,17 @@ def read_table(
 
     Columns come back as numbers, dates, true/false or categoricals; measurements with words among them stay text.
 
+    `missing` and `not_missing` take codes for all columns (`[99]`) or by column (`{"age": [99]}`).
+
     Parameters
     ----------
-    missing
-        Further codes for a missing value, for all columns (`[99]`) or by column (`{"age": [99]}`).
-    not_missing
-        Codes such as "NA" that are values, in the same forms.
-    text
-        Columns to keep as text, exactly as they are written.
-    labels
-        A CSV file or spreadsheet with the header column,code,label. A row with no code labels the column itself.
-    no_header
-        The first row is a record.
-    header_rows
-        How many rows the header has.
-    sheet
-        The sheet of a workbook.
-    decimal
-        The decimal mark, "." or ",", where the file does not show it.
-    day_first
-        Whether 01/02/2024 is in February.
-    encoding
-        For text that is neither Unicode nor Western European, such as "cp1250".
     """
     return read_file(**locals()).table
+
+
+read_table.__doc__ = inspect.cleandoc(read_table.__doc__ or "") + "".join(
+    f"\n{field.name}\n    {field.metadata['help']}" for field in fields(Options) if field.metadata["section"] == READING
+)
 
 
 def from_frame(table: pd.DataFrame, **given: Any) -> Reading:
