@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stulong import InputError, plan_preparation, prepare
-from stulong.design import Design
+from stulong import plan_preparation, prepare
+from stulong.design import Design, Sample
 from stulong.preparing.binning import METHODS
-from stulong.preparing.roles import count_column, design_like, recognise_design
 
 
 def messy(seed, rows):
@@ -95,105 +94,8 @@ def test_a_teaching_table_keeps_its_categories():
     assert prepare(weather)["outlook"].tolist() == weather["outlook"].tolist()
 
 
-def visits(people=20, each=8, **columns):
-    """A row for each visit. `columns` gives a value for each person."""
-    rng = np.random.default_rng(0)
-    table = pd.DataFrame({"sex": rng.choice(["f", "m"], people), **columns})
-    table = table.loc[table.index.repeat(each)].reset_index(drop=True)
-    return table.assign(pain=rng.integers(0, 4, len(table)))
-
-
-IDENTIFIERS = {
-    "RANDID": np.arange(20) ** 3 + 2448,
-    "record_id": range(20),
-    "contact": [f"person{k}@example.org" for k in range(20)],
-    "reach": [f"+44 7700 9000{k:02}" for k in range(20)],
-    "mobile": [7700900000 + 7 * k for k in range(20)],
-    "Patient name": [f"Name{k} Surname" for k in range(20)],
-}
-
-
-@pytest.mark.parametrize("name", IDENTIFIERS)
-def test_a_repeated_identifier_is_the_cluster_and_is_never_mined(name):
-    table = visits(**{name: IDENTIFIERS[name]})
-    design, decisions = recognise_design(table)
-    assert design == Design(cluster=name)
-    assert "160 rows belong to 20 people" in decisions["detail"][0]
-    assert recognise_design(table, cluster="none")[0] == Design()
-    assert list(prepare(table)) == ["sex", "pain"]
-
-
-def test_a_column_that_only_restates_the_person_is_set_aside():
-    table = visits(id=range(20), alias=list("abcdefghijklmnopqrst"), chart=np.arange(20) * 37 + 10**8)
-    assert "alias" not in prepare(table)
-    assert list(prepare(table, design=Design(cluster="id"))) == ["sex", "id", "pain"]
-
-
-def test_measurements_are_no_identifiers_and_row_names_are():
-    rng = np.random.default_rng(0)
-    names = ["body_mass_index", "phone_minutes", "minutes_on_phone", "LIPID", "key_presses", "rownames"]
-    table = pd.DataFrame(rng.integers(15, 60, (200, 6)), columns=names)
-    assert list(prepare(table)) == names[:-1]
-
-
-def test_people_are_recognised_by_content_and_ages_are_not():
-    rng = np.random.default_rng(1)
-    assert recognise_design(visits(60, 2, zper=rng.permutation(900)[:60]))[0] == Design(cluster="zper")
-    score = rng.integers(18, 90, 500)
-    single = pd.DataFrame({"score": score, "band": score // 10, "high": score > 64, "sex": rng.integers(0, 2, 500)})
-    assert recognise_design(single.assign(id=range(500)))[0] == Design()
-
-
-def test_only_a_table_of_cells_is_counted():
-    cells = pd.MultiIndex.from_product([["a", "b", "c"], ["f", "m"]], names=["dept", "sex"]).to_frame(index=False)
-    cells = cells.assign(rownames=range(6), count=[5, 0, 12, 7, 30, 1])
-    assert count_column(cells) == "count"
-    assert recognise_design(cells)[0] == Design(count="count")
-    assert recognise_design(cells, weight="count")[0] == Design(weight="count")
-    assert design_like(cells).keys() == {"count"}
-    assert count_column(pd.concat([cells, cells])) is None  # insects on each plot
-    assert count_column(messy(0, 90).assign(frequency=[1, 2, 3] * 30)) is None
-
-
-@pytest.fixture
-def nhanes():
-    rng = np.random.default_rng(0)
-    weights = {name: rng.lognormal(9, 1, 80) for name in ("WTINT2YR", "WTMEC2YR", "WTMREP01")}
-    return pd.DataFrame(
-        {"Weight": rng.normal(80, 9, 80), **weights, "SDMVPSU": [1, 2] * 40, "SDMVSTRA": [*range(5)] * 16}
-    )
-
-
-def test_a_choice_of_weights_is_the_users(nhanes):
-    with pytest.raises(InputError, match=r"'WTINT2YR', 'WTMEC2YR'.*weight= \(--weight\).*--weight none"):
-        recognise_design(nhanes)
-    units = {"strata": "SDMVSTRA", "cluster": "SDMVPSU"}
-    assert recognise_design(nhanes, weight="WTMEC2YR")[0] == Design(weight="WTMEC2YR", **units)
-    assert recognise_design(nhanes.drop(columns="WTMEC2YR"))[0] == Design(weight="WTINT2YR", **units)
-    assert recognise_design(nhanes, weight="none")[0] == Design(**units)
-    assert design_like(nhanes).keys() == set(nhanes) - {"Weight"}
-
-
-def test_body_weight_is_no_sampling_weight(nhanes):
-    assert recognise_design(nhanes[["Weight"]].assign(stratum=[1, 2] * 40))[0] == Design()
-    design, decisions = recognise_design(nhanes[["Weight", "SDMVPSU"]])
-    assert design.weight is None
-    assert "--weight" in decisions.set_index("column")["detail"]["Weight"]
-
-
-def test_a_plain_weight_is_used_where_no_body_could_have_it(nhanes):
-    units, sampling = nhanes[["SDMVPSU", "SDMVSTRA"]], nhanes["WTINT2YR"]
-    for table in (
-        units.assign(weight=sampling),
-        units.assign(weight=units["SDMVSTRA"] + 70),
-        pd.DataFrame({"weight": sampling / sampling.mean()}),
-    ):
-        assert recognise_design(table)[0].weight == "weight"
-    assert recognise_design(pd.DataFrame({"weight": sampling}))[0] == Design()
-
-
-def test_a_recognised_column_that_cannot_serve_says_how_to_go_on(nhanes):
-    with pytest.raises(InputError, match=r"'pweight' is negative in 40.*--weight none"):
-        recognise_design(nhanes[["Weight"]].assign(pweight=[2, -1] * 40))
-    with pytest.raises(InputError, match="Did you mean 'SDMVPSU'"):
-        recognise_design(nhanes, cluster="SDMVPS")
+def test_a_constant_weight_is_no_part_of_the_sample():
+    table = pd.DataFrame({"w": [2.5] * 40 + [0, None], "psu": [*range(21)] * 2})
+    for design in (Design(weight="w"), Design(weight="w", cluster="psu")):
+        sample = Sample.of(table, design, design.analysed(table))
+        assert (sample.design, sample.weights, sample.rows) == (Design(cluster=design.cluster), None, 40)

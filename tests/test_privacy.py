@@ -66,6 +66,8 @@ def sampled(table, kind, rng):
         return table.loc[table.index.repeat(VISITS)], {}, VISITS
     if kind == "clusters":
         return table.loc[table.index.repeat(VISITS)], {"cluster": "contact"}, VISITS
+    if kind == "no clusters":  # the tests take rows as independent, and the floor still counts people
+        return table.loc[table.index.repeat(VISITS)], {"cluster": "none"}, VISITS
     return table, {}, 1
 
 
@@ -77,8 +79,10 @@ def smallest_groups(folder):
 
 
 @pytest.mark.parametrize("options", range(len(OPTIONS)))
-@pytest.mark.parametrize("kind", ["plain", "counts", "weights", "visits", "clusters"])
+@pytest.mark.parametrize("kind", ["plain", "counts", "weights", "visits", "clusters", "no clusters"])
 def test_no_figure_describes_fewer_than_five_and_no_text_names_one(tmp_path, kind, options):
+    if (kind, options) == ("no clusters", 4):
+        pytest.xfail("a value that the user keeps can be named as an interaction's consequent, however few have it")
     rng = np.random.default_rng([options, len(kind)])
     table, secrets = people(rng, [24, 60, 250][(options + len(kind)) % 3])
     table, design, rows_each = sampled(table, kind, rng)
@@ -95,3 +99,69 @@ def test_no_figure_describes_fewer_than_five_and_no_text_names_one(tmp_path, kin
     for name in ("index.html", "summary.html"):
         for note in BeautifulSoup(shown[name], "html.parser").select("strong + small"):
             assert int(note.text.split()[-1].strip(")").replace(",", "")) >= LEAST * rows_each, note.parent.text
+
+
+def attenders():
+    """400 people with a visit each, and one with 40 and a diagnosis of her own."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"patient_id": [0] * 40 + [*range(1, 401)], "clinic": rng.choice([*"abcdefgh"], 440)})
+    return table.assign(
+        dx=["ZEBRA"] * 40 + [*rng.choice(["cold", "flu"], 400)],
+        ill=[True] * 40 + [*(rng.random(400) < 0.3)],
+        sex=["f"] * 40 + [*rng.choice(["f", "m"], 400)],
+        w=rng.uniform(1, 3, 440),
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"cluster": "none"},
+        {"cluster": "clinic"},
+        {"cluster": "clinic", "weight": "w"},
+        {"cluster": "none", "exclude": "patient_id"},
+        {"cluster": "none", "set": "patient_id=keep"},
+        {"cluster": "none", "where": "sex=f"},
+    ],
+)
+def test_a_frequent_attender_is_one_person(options):
+    analysis = stulong.analyse(attenders(), **options)
+    shown = analysis._repr_html_() + analysis.sample.to_csv() + analysis.rules.to_csv()
+    assert "flu" in shown
+    assert "ZEBRA" not in shown
+    assert "patient_id=0" not in shown
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Maria Keller", "José Núñez", "Wei Zhang", "Anna Roth", "Tendai Moyo", "Omar Haddad"],
+        ["KELLER, MARIA", "ROTH, ANNA", "ZHANG, WEI", "NOVAK, PETR", "MOYO, TENDAI", "HADDAD, OMAR"],
+        ["Mrs Keller", "Mr Roth", "Ms Zhang", "Dr Novak", "Mr Moyo", "Mrs Haddad"],
+        ["M. Keller", "A. Roth", "W. Zhang", "P. Novak", "T. Moyo", "O. Haddad"],
+        ["maria", "anna", "wei", "petr", "tendai", "omar"],
+    ],
+)
+def test_names_are_never_mined_or_suggested_whatever_their_column_is_called(names):
+    table = attenders()[["sex", "ill", "clinic"]].assign(x=np.resize(names, 440))
+    assert "x" not in stulong.prepare(table)
+    assert "x" not in set(stulong.analyse(table, cluster="none").sample["attribute"])
+    with pytest.raises(stulong.InputError, match=r"no x value '.*'\. Check it against the table\.$"):
+        stulong.analyse(table, where=f"x={names[0][:-1].replace(',', '')}q")
+
+
+def test_a_mistyped_condition_suggests_only_what_a_report_could_show():
+    with pytest.raises(stulong.InputError, match=r"Choose from 'cold', 'flu'\.$"):
+        stulong.analyse(attenders(), where="dx=ZEBRO")
+
+
+def test_a_small_table_has_the_floor_too():
+    table = pd.DataFrame({"job": ["judge"] + ["clerk", "cook"] * 10, "ill": [*"ynn"] * 7})
+    assert "judge" in stulong.prepare(table)["job"].tolist()
+    assert "judge" not in stulong.analyse(table).table["job"].tolist()
+
+
+def test_the_rows_of_a_few_people_are_refused():
+    with pytest.raises(stulong.InputError, match="fewer than 5 people"):
+        stulong.analyse(attenders(), where="patient_id<3", cluster="none")

@@ -1,22 +1,23 @@
 """Shopping baskets, which must be turned into a column for each item before they are mined."""
 
-import re
 from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
 
-from stulong.errors import InputError
+from stulong.columns import MOST_CODES
+from stulong.errors import DoubtError
 from stulong.limits import LEAST_PEOPLE
-from stulong.preparing.identifiers import could_be_keys, is_row_names, words
+from stulong.preparing.hints import hints_of
+from stulong.preparing.identifiers import could_be_keys
 from stulong.preparing.tally import Tally
-
-_BASKET = re.compile(r"(?:basket|cart|invoice|order|receipt|transaction|t) ?(?:id|no|nr|num|number)?")
-_ITEM = re.compile(r"(?:item|product|article) ?(?:name|description)?|description|sku")
 
 
 def _are_padded(slots: list[Tally]) -> bool:
-    """Whether each row is a list of different items from one stock, filled from the left."""
+    """Whether each row is a list of different items from one stock, filled in turn. Ranked choices are not."""
+    slots = sorted(slots, key=lambda slot: (-slot.records.sum(), slot.name))
+    if any(hints_of(slot.name)["rank"] for slot in slots):
+        return False
     if len(slots) < 2 or not all(slot.is_text for slot in slots) or not slots[-1].has_blanks:
         return False
     filled = np.column_stack([slot.codes >= 0 for slot in slots])
@@ -24,7 +25,8 @@ def _are_padded(slots: list[Tally]) -> bool:
         return False
     stock = slots[0].values.append([slot.values for slot in slots[1:]]).unique()
     shared = slots[1].values.isin(slots[0].values)
-    if len(stock) < 3 or slots[1].records[shared].sum() < slots[1].records.sum() / 2:
+    least = 3 if all(hints_of(slot.name)["item"] for slot in slots) else MOST_CODES + 1
+    if len(stock) < least or slots[1].records[shared].sum() < slots[1].records.sum() / 2:
         return False
     items = np.sort(np.column_stack([np.append(stock.get_indexer(slot.values), -1)[slot.codes] for slot in slots]))
     repeats = ((items[:, 1:] == items[:, :-1]) & (items[:, 1:] >= 0)).any(axis=1)
@@ -33,7 +35,7 @@ def _are_padded(slots: list[Tally]) -> bool:
 
 def _are_long(basket: Tally, item: Tally, alone: bool) -> bool:
     """Whether each row is one item of a basket. Names must say so, unless the two columns are `alone`."""
-    is_named = _BASKET.fullmatch(words(basket.name)) and _ITEM.fullmatch(words(item.name))
+    is_named = hints_of(basket.name)["basket"] and hints_of(item.name)["item"]
     baskets, records = len(basket.values), basket.records.sum()
     if not (is_named or alone) or len(item.values) < 3 or not LEAST_PEOPLE <= baskets <= records / 1.2:
         return False
@@ -47,20 +49,20 @@ def _are_long(basket: Tally, item: Tally, alone: bool) -> bool:
 
 
 def refuse_baskets(tallies: Mapping[str, Tally], mined: Collection[str], chosen: Collection[str]) -> None:
-    """Refuse a table of baskets, unless the user has `chosen` how to prepare one of their columns."""
+    """Ask about a table of baskets, unless the user has `chosen` how to prepare one of their columns."""
     slots = [tally for name, tally in tallies.items() if name in mined or (tally.is_text and tally.has_blanks)]
     layout, columns = "", []
     if _are_padded(slots):
         layout, columns = "a padded basket layout, with each row's items side by side", [slot.name for slot in slots]
-    alone = len(tallies) == 2 and not any(map(is_row_names, tallies))
-    for basket in (tally for name, tally in tallies.items() if alone or _BASKET.fullmatch(words(name))):
+    alone = len(tallies) == 2 and not any(hints_of(name)["row"] for name in tallies)
+    for basket in (tally for name, tally in tallies.items() if alone or hints_of(name)["basket"]):
         for item in tallies.values():
             if item is not basket and _are_long(basket, item, alone):
                 layout = f"a long basket layout, with a row for each {item.name!r} of each {basket.name!r}"
                 columns = [item.name, basket.name]
     if layout and not set(columns) & set(chosen):
-        raise InputError(
-            f"The table looks like {layout}. Give each item a column, with mlxtend's TransactionEncoder as under "
-            f"'Baskets' in docs/preparing.md. If these are no baskets, pass {{{columns[0]!r}: 'keep'}} "
-            f"(--set {columns[0]}=keep)."
+        raise DoubtError(
+            f"The table looks like {layout}. Baskets need a column for each item, from mlxtend's TransactionEncoder "
+            "as under 'Baskets' in docs/preparing.md.",
+            {"these are no baskets": {"set": f"{columns[0]}=keep"}},
         )

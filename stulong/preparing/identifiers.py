@@ -1,62 +1,29 @@
-"""Columns that say who a row is about."""
+"""What one column's own values show: whether they name people, label things or measure something."""
 
 import re
+import unicodedata
+from functools import cache
+from importlib.resources import files
 
 import numpy as np
 import pandas as pd
 
 from stulong.columns import MOST_CODES
+from stulong.limits import LEAST_PEOPLE
+from stulong.preparing.hints import MAYBE, NONE, SURE, Hints, Strength, hints_of, words
 from stulong.preparing.tally import Tally, labels_of
 
-_WHO = (
-    r"(?:person|patient|pat|pt|subject|subj|participant|respondent|resp|individual|indiv|student|pupil|child|kid|"
-    r"employee|customer|client|member|user)"
-)
-# These match a name as `words` gives it. The first names a person whatever the column holds.
-_PERSONAL = re.compile(
-    rf"(?:{_WHO}|record|response|rand|usubj|unique) ?(?:id|identifier)|id {_WHO}|"
-    rf"(?:{_WHO}|first|last|full|given|family|sur|fore|nick|your|recipient (?:first|last)) ?name|"
-    r"seqn|mrn|ssn|nhs (?:no|number)|eid|e ?mail address|(?:tele)?phone (?:no|number)|ip address"
-)
-_OFTEN_PERSONAL = re.compile(
-    rf"(?:{_WHO}|record|id) ?(?:no|nr|num|number|code|key)?|(?:p|s|u|case|study) ?id|names?|e ?mail"
-)
-_KEY = re.compile(
-    r"(?:.* )?(?:id|uid|uuid|guid|ico|zip|zipcode|postcode|(?:zip|post|postal) code)(?: \d+)?|id .*|"
-    r"(?:row |primary )?(?:key|index)|(?:hh|fam|house|school|hosp)id|"
-    r"(?:invoice|receipt|transaction|order|account|serial) ?(?:no|nr|num|number)|invoice"
-)
-_PLACE = re.compile(  # as whole numbers, these are codes, and a range of them means nothing
-    r"(?:comm|commune|community|village|district|county|state|birthplace|tract|hospital|clinic|site|cent(?:er|re))"
-    r"(?: (?:no|nr|num|number|code))?"
-)
-_CAPITAL_KEY = re.compile(r"[A-Z]+(?<!AC|BR|AL)(?<![AOPUV])ID")  # FAMID, and not ACID, LIPID or COVID
-_MEASURE = re.compile(r"(?:.* )?(?:age|year|month|week|day|time|height|weight|score)s?(?: .*)?")
-_PHONE = re.compile(r"(?:.* )?(?:phone|telephone|tel|mobile|cell|fax)(?: .*)?")
-_ROW_NAMES = re.compile(r"row ?names?|unnamed 0")
+PEAKED = 0.4  # a measurement's middle half spans less of its range than this; that of codes spans about 0.5
+KNOWN_NAMES = 0.3  # the share of a column's values with a common given name that shows them to be people
+LEAST_NAMES = 8  # fewer capitalised phrases are the answers to a question
 _CONTACT = re.compile(
     r"[^@\s]+@[^@\s]+\.\w+|\+\d[\d ()./-]{7,}\d|\(?\d{3}\)?[ .-]\d{2,3}[ .-]\d{4}|0\d{2,4}[ /-]?\d{3,4} ?\d{4}"
 )
+_PLACE = re.compile(r"\b(?:san|santa|sao|saint|st|fort|port|lake|county|hospital|school|college|street|road)\b")
 _DIALLED = re.compile(r"[\d ()+./-]{7,}")
-_FULL_NAME = re.compile(r"[^\W\d_a-z][^\s\d]*(?: [^\W\d_a-z][^\s\d]*){1,3}")
-
-
-def words(name: object) -> str:
-    """A name in lower case, with a space between its words.
-
-    >>> words("PatientID"), words("_final.Weight2")
-    ('patient id', 'final weight2')
-    """
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)))).lower()
-
-
-def is_row_names(name: object) -> bool:
-    return bool(_ROW_NAMES.fullmatch(words(name)))
-
-
-def is_named_as_key(name: object) -> bool:
-    """Whether a name is that of an identifier, of people or of anything else."""
-    return bool(_CAPITAL_KEY.fullmatch(str(name)) or _KEY.fullmatch(words(name)))
+_CAPITALISED = r"[^\W\d_a-z](?:[^\W\d_]|['’.-])*"
+_FULL_NAME = re.compile(rf"{_CAPITALISED}(?:,? (?:(?:van|von|der?|da|di|la|al|bin) )*{_CAPITALISED}){{1,3}}")
+_TITLED = re.compile(rf"(?:.*, )?(?:Mr|Mrs|Ms|Miss|Dr|Prof)\.? .+|(?:[A-Z]\. ?)+[A-Z][a-z]+|{_CAPITALISED},? [A-Z]\.")
 
 
 def are_whole(values: pd.Index) -> bool:
@@ -72,43 +39,76 @@ def could_be_keys(values: pd.Index) -> bool:
     return values.inferred_type == "string" or are_whole(values)
 
 
-def _share_like(pattern: re.Pattern[str], values: pd.Index) -> float:
-    """The share of distinct values that match a pattern."""
-    some = labels_of(values[:: 1 + len(values) // 200])
-    return sum(bool(pattern.fullmatch(text.strip())) for text in some) / max(len(some), 1)
+def is_scale(tally: Tally) -> bool:
+    """Whether numbers are spread as a measurement's are: thinning out at an end, or evenly over, say, 20 to 80."""
+    if not tally.is_numeric or len(tally.values) < 3:
+        return False
+    shares = np.cumsum(tally.records) / tally.records.sum()
+    low, lower, upper, high = tally.values.to_numpy(float)[np.searchsorted(shares, [0.01, 0.25, 0.75, 0.99])]
+    is_smooth = np.mean(np.diff(tally.records) ** 2) < 4 * tally.records.mean()  # twice what chance alone gives
+    return bool(upper - lower < PEAKED * (high - low) or (is_smooth and 5 <= low < high <= 100))
 
 
-def names_people(name: object, values: pd.Index, least: int = MOST_CODES + 1) -> bool:
-    """Whether a column's name or distinct values show that it tells people apart.
+@cache
+def _given_names() -> frozenset[str]:
+    return frozenset(files(__package__).joinpath("given_names.txt").read_text("utf-8").split())
 
-    A name such as "id" or "patient" shows it only with `least` values or more.
-    """
-    is_text = values.inferred_type == "string"
-    if is_text and _share_like(_CONTACT, values) > 0.25:
-        return True
-    if len(values) < 3 or not could_be_keys(values):
-        return False
-    text = words(name)
-    if _PERSONAL.fullmatch(text) or (_PHONE.fullmatch(text) and _share_like(_DIALLED, values) > 0.8):
-        return True
-    if not _OFTEN_PERSONAL.fullmatch(text):
-        return False
-    if text == "subject" and is_text and not values.str.contains(r"\d|^.{1,3}$").all():  # History, Art
-        return False
-    return len(values) >= least or (is_text and _share_like(_FULL_NAME, values) > 0.8 and len(values) > 4)
+
+def _has_given_name(text: str) -> bool:
+    parts = words(unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()).split()
+    is_worded = len(parts) <= 4 and "".join(parts).isalpha() and not _PLACE.search(" ".join(parts))
+    return is_worded and not _given_names().isdisjoint(parts)
+
+
+def people_named(hints: Hints, values: pd.Index) -> Strength:
+    """Whether distinct values are people's names or contacts: surely, or maybe, if they only have the form."""
+    if values.inferred_type != "string" and not (hints["phone"] and are_whole(values)):
+        return NONE
+    some = pd.Series(labels_of(values[:: 1 + len(values) // 200]), dtype=object).str.strip()
+
+    def share(pattern: re.Pattern[str]) -> float:
+        return float(np.mean([bool(pattern.fullmatch(text)) for text in some] or 0))
+
+    if share(_CONTACT) > 0.25 or (hints["phone"] and len(some) > 2 and share(_DIALLED) > 0.8):
+        return SURE
+    if len(some) < 3:
+        return NONE
+    if share(_TITLED) > 0.5 or (known := some.map(_has_given_name)).sum() >= max(3, KNOWN_NAMES * len(some)):
+        return SURE
+    if len(some) < LEAST_PEOPLE or share(_FULL_NAME) < 0.9:
+        return NONE
+    if hints["person"] or (hints["name"] and known.mean() > KNOWN_NAMES / 2):
+        return SURE
+    return MAYBE if len(some) >= LEAST_NAMES else NONE
+
+
+def names_people(name: object, values: pd.Index) -> bool:
+    """Whether a column surely tells people apart, by its name or by its distinct values."""
+    hints = hints_of(str(name))
+    is_id = hints["person"] and hints["group"] == SURE and len(values) > MOST_CODES
+    is_named = (is_id or SURE in (hints["person"], hints["name"])) and len(values) > 2 and could_be_keys(values)
+    return is_named or people_named(hints, values) == SURE
 
 
 def is_identifier(tally: Tally) -> bool:
     """Whether a column labels people or things, and measures nothing."""
-    values = tally.values
+    hints, values = hints_of(tally.name), tally.values
+    if hints["row"] == SURE or names_people(tally.name, values):
+        return True
     is_unique = len(values) > 4 and tally.people.max() == 1
-    if is_row_names(tally.name) or names_people(tally.name, values, 5 if is_unique else MOST_CODES + 1):
-        return True
-    if len(values) <= MOST_CODES or tally.declared or not are_whole(values):
+    if not could_be_keys(values) or not (is_unique or len(values) > MOST_CODES):
         return False
-    if is_named_as_key(tally.name) or _PLACE.fullmatch(words(tally.name)):
+    if hints["person"] and tally.is_text:
+        return hints["person"] == SURE or not are_school_subjects(tally)
+    if tally.is_text or (tally.declared and not hints["person"]):
+        return False
+    if SURE in (hints["person"], hints["group"]) and len(values) > MOST_CODES:
         return True
-    if not is_unique or _MEASURE.fullmatch(words(tally.name)):
+    if hints["person"] or (
+        len(values) > MOST_CODES and (hints["group"] or hints["code"] or (hints["row"] and is_unique))
+    ):
+        return not is_scale(tally)
+    if not is_unique or len(values) <= MOST_CODES or hints["measure"] or hints["occasion"] or hints["weight"]:
         return False
     low, high = float(values.min()), float(values.max())
     if low >= 1e7 and len(str(int(low))) == len(str(int(high))):
@@ -116,3 +116,9 @@ def is_identifier(tally: Tally) -> bool:
     if len(values) > 100:
         return high - low < 2 * len(values)
     return high - low < len(values) and bool((np.diff(tally.codes[tally.codes >= 0]) >= 0).all())
+
+
+def are_school_subjects(tally: Tally) -> bool:
+    """Whether a column called subject holds words, such as History and Art."""
+    is_worded = tally.is_text and not tally.values.str.contains(r"\d|^.{1,3}$").all()
+    return is_worded and words(tally.name) == "subject"

@@ -1,18 +1,25 @@
-"""Which columns say how the rows were sampled, where the user has not said."""
+"""Which columns say how the rows were sampled, where the user has not said.
 
-import re
+One rule decides. Act where a hint and the content agree, or the content leaves no doubt, and the design is complete.
+Ask where there is some evidence and the answer would change the results. Otherwise the column is ordinary.
+"""
 
+import math
+from collections.abc import Collection, Mapping
+from itertools import chain
+
+import numpy as np
 import pandas as pd
 
-from stulong.columns import MOST_CODES, check_table
-from stulong.design import Design
-from stulong.errors import InputError, check_choice, listed
-from stulong.preparing.counted import count_column
-from stulong.preparing.identifiers import words
-from stulong.preparing.repeats import person_column
+from stulong.columns import MOST_CODES, categories, numbers_in_text
+from stulong.errors import DoubtError, listed
+from stulong.preparing.hints import IN_SURVEY, MAYBE, NONE, SURE, Strength, hints_of
+from stulong.preparing.identifiers import are_whole, could_be_keys, names_people
+from stulong.preparing.repeats import Columns, Key
 
-__all__ = ["MEANINGS", "count_column", "design_like", "recognise_design"]
-
+BODY_SPREAD = 0.45  # body weights seldom have a larger coefficient of variation, and sampling weights often do
+FEW_WEIGHTS = 40  # weights with no more values than this are those of strata or countries
+HEAVIEST_BODY = 10_000  # a mean that no body has, even in grams at birth
 MEANINGS = {
     "count": "how many records a row stands for",
     "weight": "a sampling weight",
@@ -21,141 +28,163 @@ MEANINGS = {
     "subpopulation": "the rows to analyse",
     "person": "whose row it is",
 }
-_WEIGHT = r"(?:weights?|wgt|wght|wt)"
-# Names in lower case, without separators. The first of each pair is unmistakable; the second only beside such a one.
-_NAMES = {
-    "weight": (
-        rf"(?:samp|sample|sampling|survey|svy|design|poststrat|rake|raked|hh){_WEIGHT}|[pd]weight|pwgtp?|"
-        r"wt(?:int|mec|saf|dr|s[a-z])\w*(?:\dyr|prp)|wtdr(?:d1|2d)|wtfa(?:sa|sc|a|c)?|wtss(?:all|nr|ps|nrps)?|llcpwt|"
-        r"perweight|perwt(?:\d\df)?|asecwt|wtfinl|fnlwgt|finalwg?t|pspwght|anweight|wfstuwt|totwgt",
-        rf"pw|(?:final|person|base|analysis){_WEIGHT}",
-    ),
-    "strata": (
-        r"sdmvstra|ststr|vestr|varstr|vstrat|pstrat|(?:samp|sample|sampling|survey|design|variance)strat(?:a|um)",
-        r"strat(?:a|um)?(?:id)?",
-    ),
-    "cluster": (
-        r"(?:sdmv|var|v|p)?psu(?:id)?|(?:primary)?samplingunit",
-        r"cluster(?:id|no|number)?",
-    ),
-}
-_REPLICATE = re.compile(rf"(?:rep(?:licate)?{_WEIGHT}p?|wt[im]?rep|pwgtp|wgtp|brr{_WEIGHT}?|jk{_WEIGHT}|wfsturwt)\d+")
+Said = Mapping[str, str | None]  # the column for each role that is settled, or None to go without
 
 
-def _squeezed(name: object) -> str:
-    return words(name).replace(" ", "")
+def _is_cross_table(cells: pd.DataFrame, counts: pd.Series) -> bool:
+    """Whether each row is a cell of its own, in a cross-classification that is well filled or was tabulated."""
+    columns = {name: categories(column) for name, column in cells.items()}
+    codes = pd.DataFrame({name: codes for name, (codes, _) in columns.items()})
+    if codes.empty or codes.duplicated().any() or any(names_people(name, columns[name][1]) for name in columns):
+        return False
+    levels = codes.nunique()
+    if len(levels) > 1 and (levels == len(codes)).any():
+        return False
+    if len(codes) >= math.prod(levels.tolist()) / 2 or counts.name == "Freq":  # as R names it
+        return True
+    has_measurements = (levels[cells.select_dtypes("number").columns] > MOST_CODES).any()
+    is_sorted = counts.is_monotonic_decreasing or (codes.diff().ne(0).sum() <= levels).any()
+    is_tabulated = is_sorted and counts[counts > 0].mode().min() == 1
+    return not has_measurements and bool(is_tabulated or hints_of(str(counts.name))["count"] == SURE)
 
 
-def _is_scaled_weight(column: pd.Series) -> bool:
-    """Whether positive numbers average 1, as rescaled sampling weights do and body weights do not."""
-    column = column.astype(float)
-    return 0 < column.min() < 1 and column.std() > 0.05 and abs(column.mean() - 1) < 0.005
-
-
-def _is_no_body_weight(table: pd.DataFrame, name: str, strata: list[str]) -> bool:
-    """Whether a survey's column called weight varies more than bodies do, or is fixed within each stratum."""
-    column = table[name].astype(float)
-    is_fixed = any(column.groupby(table[stratum]).nunique().max() == 1 < column.nunique() for stratum in strata)
-    return is_fixed or column.std() > 0.7 * column.mean() > 0
-
-
-def _survey_columns(table: pd.DataFrame, is_survey: bool = False) -> dict[str, list[str]]:
-    """For weight, strata and cluster, the columns that are unmistakably one."""
-    names = {name: _squeezed(name) for name in table.columns}
-    sure, likely = (
-        {role: [name for name in names if re.fullmatch(pair[side], names[name])] for role, pair in _NAMES.items()}
-        for side in (0, 1)
-    )
-    plain = [name for name in names if re.fullmatch(_WEIGHT, names[name]) and table[name].dtype.kind in "iuf"]
-    sure["weight"] += [name for name in plain if _is_scaled_weight(table[name])]
-    is_survey = is_survey or any(sure.values()) or sum(map(bool, likely.values())) > 1 or "fpc" in names.values()
-    found = {role: sure[role] or (likely[role] if is_survey else []) for role in _NAMES}
-    found["weight"] = [name for name in found["weight"] if pd.api.types.is_any_real_numeric_dtype(table[name])]
-    if is_survey and not found["weight"]:
-        found["weight"] = [name for name in plain if _is_no_body_weight(table, name, found["strata"])]
-    found["cluster"] = found["cluster"] or [name for name in likely["cluster"] if table[name].nunique() > MOST_CODES]
-    return found
-
-
-def design_like(table: pd.DataFrame) -> dict[str, str]:
-    """Every column that unmistakably belongs to a design, whether or not it is used, and what it is."""
-    found = {name: MEANINGS[role] for role, names in _survey_columns(table).items() for name in names}
-    found |= {name: "a replicate weight" for name in table.columns if _REPLICATE.fullmatch(_squeezed(name))}
-    if found:
-        found |= {name: "a population size" for name in table.columns if re.fullmatch(r"fpc\d?", _squeezed(name))}
-    if (counts := count_column(table)) is not None:
-        found[counts] = MEANINGS["count"]
-    elif (person := person_column(table)) is not None:
-        found.setdefault(person, "an identifier")
-    return found
-
-
-def _without(role: str) -> str:
-    return f"go without by {role}='none' (--{role} none)"
-
-
-def _check_usable(table: pd.DataFrame, role: str, name: str) -> None:
-    """Refuse a recognised column that cannot fill its role, and say how to go on."""
-    design = Design(**{role: name})
-    try:
-        design.clusters(table)
-    except InputError as error:
-        raise InputError(f"{error} Or name another with {role}= (--{role}), or {_without(role)}.") from None
-
-
-def _recognised(table: pd.DataFrame, said: dict[str, str | None]) -> dict[str, tuple[str, str]]:
-    """For each role that the user left open and a column fills, the column and the evidence."""
-    if said.get("count") is not None:
-        return {}
+def _counts(table: pd.DataFrame, labels: Mapping[str, str]) -> dict[str, Strength]:
+    """The columns that surely, or maybe, say how many records each row stands for."""
+    hints = {name: hints_of(str(name), labels.get(name, "")) for name in table.columns}
     found = {}
-    is_survey = any(name is not None for name in said.values())
-    for role, names in _survey_columns(table, said.get("weight") is not None or said.get("strata") is not None).items():
-        names = [name for name in names if role not in said and name not in said.values()]
-        if len(names) > 1:
-            raise InputError(
-                f"Each of {listed(names)} could be the {role}. Name one with {role}= (--{role}), or {_without(role)}."
+    for name in (name for name in hints if hints[name]["count"]):
+        counts = table[name]
+        if counts.hasnans or not are_whole(pd.Index(counts)) or counts.min() < 0 or counts.max() < 2:
+            continue
+        is_row_number = len(counts) > 2 and (counts.diff().iloc[1:] == 1).all()
+        cells = table[[other for other in hints if other != name and hints[other]["row"] != SURE]]
+        if not is_row_number and _is_cross_table(cells, counts):
+            # An experiment's response looks the same, but seldom comes sorted, as a tabulation may.
+            is_sorted = len(counts) > MOST_CODES / 2 and counts.is_monotonic_decreasing
+            found[name] = SURE if is_sorted else hints[name]["count"]
+    return {name: strength for name, strength in found.items() if strength == max(found.values())}
+
+
+def count_column(table: pd.DataFrame) -> str | None:
+    """The column that may say how many records each row stands for, if there is one."""
+    return min(_counts(table, {}), default=None)
+
+
+def as_weights(column: pd.Series) -> pd.Series:
+    """A weight with one label among its numbers, such as "Not examined", as numbers that are blank for the label."""
+    if column.dtype.kind != "O":
+        return column
+    codes, values = categories(column)
+    numbers = numbers_in_text(values)
+    others = values[np.isnan(numbers)]
+    if len(others) > 1 or len(values) < 3 or any(map(str.isdigit, "".join(map(str, others)))):
+        return column
+    return pd.Series(np.append(numbers, np.nan)[codes], column.index, name=column.name)
+
+
+def _weight(columns: Columns, name: str, in_survey: bool) -> Strength:
+    """Whether a column is a sampling weight. It is `in_survey` if others name strata or sampling units."""
+    hints = columns.hints[name]
+    if not (hints["weight"] or hints["sample weight"] or hints["pweight"]) or hints["replicate"]:
+        return NONE
+    column = as_weights(columns.table[name])
+    if not pd.api.types.is_any_real_numeric_dtype(column) or column.nunique(dropna=False) < 2:
+        return NONE
+    weights = column.dropna().astype(float)
+    has_few = weights.nunique() <= min(FEW_WEIGHTS, len(weights) / 20)
+    if hints["weight"] == SURE or hints["pweight"]:
+        return MAYBE if hints["pweight"] and has_few else SURE
+    is_coded = weights.max() <= MOST_CODES and are_whole(pd.Index(weights)) and not hints["sample weight"]
+    if hints["measure"] or is_coded or weights.min() < 0 or not weights.any():
+        return NONE
+    mean, spread = weights.mean(), weights.std() / weights.mean()
+    if weights.min() < 1 and spread > 0.05 and abs(mean - 1) < 0.005:  # rescaled
+        return SURE
+    has_bodies = mean < HEAVIEST_BODY and bool(columns.hinting("body"))
+    is_no_body = mean > HEAVIEST_BODY or spread > (BODY_SPREAD / 2 if has_few else BODY_SPREAD)
+    if hints["sample weight"]:
+        return SURE if in_survey or is_no_body else MAYBE
+    if in_survey:
+        return SURE if is_no_body and not has_bodies else MAYBE
+    return MAYBE if is_no_body and not has_bodies else NONE
+
+
+def _units(columns: Columns, role: str, least: Strength, taken: Collection[str]) -> dict[str, Strength]:
+    """The columns that number strata or sampling units. Of those that divide the rows alike, one is enough."""
+    tallies = [columns.tallies[name] for name in columns.hinting(role, least) if name not in taken]
+    tallies = [tally for tally in tallies if len(tally.values) > 1 and could_be_keys(tally.values)]
+    best = max((columns.hints[tally.name][role] for tally in tallies), default=NONE)
+    partitions = {pd.factorize(t.codes)[0].tobytes(): t.name for t in tallies if columns.hints[t.name][role] == best}
+    return dict.fromkeys(partitions.values(), SURE)
+
+
+def _one_of(role: str, found: Mapping[str, Strength]) -> str | None:
+    """The one column that surely has a role, or none, or else the question."""
+    if list(found.values()) in ([], [SURE]):
+        return next(iter(found), None)
+    if len(found) == 1:
+        (name,) = found
+        question = f"Does {name!r} say {MEANINGS[role]}?" if role == "count" else f"Is {name!r} {MEANINGS[role]}?"
+        raise DoubtError(question, {"so": {role: name}, "it is a measurement": {role: "none"}})
+    answers = {f"it is {name!r}": {role: name} for name in list(found)[:8]} | {"none is": {role: "none"}}
+    raise DoubtError(f"Each of {listed(found)} could be the {role}. Which is it?", answers)
+
+
+def survey_roles(columns: Columns, said: Said, taken: Collection[str]) -> tuple[dict[str, str], dict[str, str]]:
+    """The column of each role that the user left open, and the other parts of a design, with what each is."""
+    free = [name for name in columns.hints if name not in taken]
+    has_units = bool(said.get("strata") or _units(columns, "strata", SURE, taken) or columns.hinting("replicate"))
+    is_sampled = bool(_units(columns, "strata", MAYBE, taken) and _units(columns, "cluster", MAYBE, taken))
+    in_survey = has_units or is_sampled or bool(columns.hinting("population") or columns.hinting("survey", SURE))
+    weights = {name: strength for name in free if (strength := _weight(columns, name, in_survey))}
+    sure = [name for name in weights if weights[name] == SURE]
+    if sure:  # beside one that is sure, a plain weight is a body's
+        weights = {name: weights[name] for name in weights if name in sure or not columns.hints[name]["weight"]}
+    spare = {} if said.get("weight", "") is None else dict.fromkeys(sure, MEANINGS["weight"])
+    spare |= dict.fromkeys(columns.hinting("replicate"), "a replicate weight")
+    if said.get("count"):
+        return {}, spare
+
+    roles = dict(said)
+    if "weight" not in said:
+        roles["weight"] = _one_of("weight", weights)
+    if (weight := roles["weight"]) or in_survey:
+        spare |= dict.fromkeys(columns.hinting("population"), "a population size")
+        least = IN_SURVEY if weight and columns.hints[weight]["survey"] else MAYBE if weight else SURE
+        for role in ("strata", "cluster"):
+            units = _units(columns, role, least, taken)
+            if role not in said:
+                roles[role] = _one_of(role, units)
+            if roles[role]:
+                spare |= dict.fromkeys(units, MEANINGS[role])
+    if not any(roles.values()) and "count" not in said:
+        counts = _counts(columns.table, columns.labels)
+        roles["count"] = _one_of("count", {name: counts[name] for name in sorted(counts) if name in free})
+    return {role: name for role, name in roles.items() if name and role not in said}, spare
+
+
+def check_complete(columns: Columns, said: Said, found: Mapping[str, str], keys: list[Key]) -> None:
+    """Ask for the part of a survey's design that is not found: without it, chance would pass for findings."""
+    used = [name for name in chain(said.values(), found.values()) if name]
+    signs = [name for name in used if columns.hints[name]["survey"] or name == found.get("strata")]
+    if used and not said.get("count"):
+        signs += columns.hinting("replicate")
+    for role, without in {"weight": "all had the same chance", "cluster": "they were sampled one by one"}.items():
+        if signs and role not in said and role not in found:
+            offered = [key.name for key in keys if role == "cluster" and key.name not in used][:4]
+            raise DoubtError(
+                f"{signs[0]!r} belongs to a survey's design, whose {role} column is not found. Name it, or add it "
+                "from the survey's files.",
+                {f"it is {name!r}": {role: name} for name in offered} | {without: {role: "none"}},
             )
-        if names:
-            found[role] = names[0], f"{MEANINGS[role]}, by its name"
-    if not found and not is_survey and "count" not in said and (counts := count_column(table)) is not None:
-        return {"count": (counts, f"{MEANINGS['count']}, as each row is one cell of a table")}
-    if "cluster" not in said.keys() | found and (person := person_column(table)) not in {None, *said.values()}:
-        people = table[person].nunique()
-        found["cluster"] = str(person), f"the {len(table):,} rows belong to {people:,} people or units"
-    return found
 
 
-def recognise_design(
-    table: pd.DataFrame,
-    count: str | None = None,
-    weight: str | None = None,
-    strata: str | None = None,
-    cluster: str | None = None,
-) -> tuple[Design, pd.DataFrame]:
-    """The design, and a decision for each of its columns.
-
-    Each argument is a column's name, "none" to go without, or None to use a column that unmistakably has that role.
-
-    >>> cells = pd.DataFrame({"sex": [*"ffmm"], "admitted": [*"ynyn"], "Freq": [557, 1278, 1198, 1493]})
-    >>> recognise_design(cells)[0].roles, recognise_design(cells, count="none")[0].roles
-    ({'count': 'Freq'}, {})
-    """
-    check_table(table)
-    table = table.rename(columns=str)
-    said: dict[str, str | None] = {}
-    for role, name in {"count": count, "weight": weight, "strata": strata, "cluster": cluster}.items():
-        if name is not None and str(name).lower() == "none":
-            said[role] = None
-        elif name is not None:
-            check_choice(f"{role} column", str(name), table.columns)
-            said[role] = str(name)
-    roles = {role: (name, f"{MEANINGS[role]}, as asked") for role, name in said.items() if name is not None}
-    for role, (name, evidence) in _recognised(table, said).items():
-        _check_usable(table, role, name)
-        roles[role] = name, f"{evidence}; {_without(role)}"
-    design = Design(**{role: name for role, (name, _) in roles.items()})
-    rows = [(name, role, detail) for role, (name, detail) in roles.items()]
-    if any(_survey_columns(table).values()) and design.weight is None and "weight" not in said:
-        hint = "if it is a sampling weight, name it with weight= (--weight)"
-        rows += [(name, "not used as a weight", hint) for name in table if re.fullmatch(_WEIGHT, _squeezed(name))]
-    return design, pd.DataFrame(rows, columns=["column", "decision", "detail"])
+def cluster_among(keys: list[Key]) -> Key | None:
+    """The likeliest key if it is sure, or else the question."""
+    if not keys or keys[0].strength == SURE:
+        return keys[0] if keys else None
+    name = keys[0].name
+    raise DoubtError(
+        f"Do the rows with the same {name!r} belong to one person, or to one group such as a family or a school?",
+        {"so": {"cluster": name}, "it is an ordinary column": {"cluster": "none"}},
+    )

@@ -10,14 +10,6 @@ from stulong.columns import categories, label
 from stulong.design import Design, Sample, totals_by
 
 
-def distinct(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
-    """As `categories`, and several times quicker on plain numbers."""
-    if column.dtype not in (np.int64, np.int32, np.int16, np.int8, np.uint8, np.float64, np.bool_):
-        return categories(column)
-    codes, values = pd.factorize(column.to_numpy(), sort=True)
-    return codes, pd.Index(values, copy=False)
-
-
 def labels_of(values: pd.Index) -> list[str]:
     return [label(value) for value in (values.to_numpy() if values.dtype.kind == "f" else values.tolist())]
 
@@ -35,7 +27,7 @@ class Tally:
 
     @classmethod
     def of(cls, column: pd.Series, sample: Sample | None = None) -> "Tally":
-        codes, values = distinct(column)
+        codes, values = categories(column)
         declared = isinstance(column.dtype, pd.CategoricalDtype)
         if declared and not (seen := totals_by(codes, len(values)) > 0).all():
             codes, values = np.append(np.cumsum(seen) - 1, -1)[codes], values[seen]

@@ -3,21 +3,28 @@
 import csv
 import operator
 import re
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from stulong.checks import Names, as_list
 from stulong.columns import categories, check_table, label
+from stulong.design import Design, Sample
 from stulong.errors import InputError, not_found
+from stulong.limits import LEAST_PEOPLE
 from stulong.preparing.bands import band
 from stulong.preparing.binning import as_numbers
+from stulong.preparing.identifiers import is_identifier
 from stulong.preparing.order import arranged, ordered_run
+from stulong.preparing.tally import Tally
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _SPELLINGS = {"==": "=", "<>": "!=", "≠": "!=", "≥": ">=", "≤": "<="}
 _SIGN = re.compile(r"[<>!=]=|<>|[<>=≠≥≤]")
 _TRUTHS = {"yes": "true", "1": "true", "no": "false", "0": "false"}
+Unknown = Callable[[str], InputError]
 
 
 def _unquoted(text: str) -> str:
@@ -60,7 +67,16 @@ def _limits(name: str, text: str, dates: bool) -> tuple[float, float]:
     return start, np.nextafter(following, -np.inf)
 
 
-def _equal(name: str, values: pd.Index, text: str) -> np.ndarray:
+def _no_such_value(column: pd.Series, persons: np.ndarray | None, text: str) -> InputError:
+    """The error for a mistyped value. It suggests only those that a report could show."""
+    tally = Tally.of(column, Sample(Design(), persons=persons, rows=len(column)))
+    shown = [] if is_identifier(tally) else np.array(tally.labels, object)[tally.people >= LEAST_PEOPLE].tolist()
+    if shown:
+        return not_found(f"{tally.name} value", text, shown)
+    return InputError(f"There is no {tally.name} value {text!r}. Check it against the table.")
+
+
+def _equal(name: str, values: pd.Index, text: str, unknown: Unknown) -> np.ndarray:
     """Which values are the one that is named, or among several with commas between them."""
     labels = [label(value) for value in values]
     is_text = values.inferred_type in {"string", "mixed", "mixed-integer", "boolean", "interval", "empty"}
@@ -71,7 +87,7 @@ def _equal(name: str, values: pd.Index, text: str) -> np.ndarray:
         if is_text:
             places = _matches(_TRUTHS.get(part.lower(), part) if values.inferred_type == "boolean" else part, labels)
             if not places:
-                raise not_found(f"{name} value", part, labels)
+                raise unknown(part)
             meets[places] = True
         else:
             numbers, dates = _numbers(values)
@@ -85,7 +101,7 @@ def _numbers(values: pd.Index) -> tuple[np.ndarray, bool]:
     return as_numbers(pd.Series(values.to_numpy().astype(str).astype(float) if values.dtype == "float32" else values))
 
 
-def _compared(column: pd.Series, values: pd.Index, sign: str, text: str) -> np.ndarray:
+def _compared(column: pd.Series, values: pd.Index, sign: str, text: str, unknown: Unknown) -> np.ndarray:
     """Which values are above or below a number, a date or an answer on a scale."""
     name, compare = str(column.name), _COMPARISONS[sign]
     lows, dates = _numbers(values)
@@ -101,18 +117,18 @@ def _compared(column: pd.Series, values: pd.Index, sign: str, text: str) -> np.n
             if found := band(answer):
                 lows[place], highs[place], dates = found.low, found.high, found.dates
         if is_scale and np.isnan(lows).all():
-            raise not_found(f"{name} value", text, ranks)
+            raise unknown(text)
     if np.isnan(lows).all():
         raise InputError(f"Column {name!r} has no order for {sign} to go by. Name its values, as in {name}=a,b.")
     limit = _limits(name, text, dates)[sign in {">", "<="}]
     meets = compare(lows, limit)
-    if (split := meets != compare(highs, limit)).any():
-        raise InputError(f"{name}{sign}{text} cuts through the value {label(values[split][0])!r}. Move it to an edge.")
+    if (meets != compare(highs, limit)).any():
+        raise InputError(f"{name}{sign}{text} cuts through one of the column's bands. Move it to an edge.")
     return meets
 
 
-def rows_where(table: pd.DataFrame, conditions: Names) -> np.ndarray:
-    """Whether each row meets every condition. A missing value meets none.
+def rows_where(table: pd.DataFrame, conditions: Names, persons: np.ndarray | None = None) -> np.ndarray:
+    """Whether each row meets every condition. A missing value meets none. `persons` says whose each row is.
 
     >>> people = pd.DataFrame({"Age": [15, 30, 45, None], "Region": ["North", "South", "East", "North"]})
     >>> rows_where(people, ["age >= 20", "Region=north,south"]).tolist()
@@ -124,10 +140,11 @@ def rows_where(table: pd.DataFrame, conditions: Names) -> np.ndarray:
         place, sign, text = _parsed(condition, [str(name) for name in table.columns])
         column = table.iloc[:, place]
         codes, values = categories(column)
+        unknown = partial(_no_such_value, column, persons)
         if sign in _COMPARISONS:
-            meets = _compared(column, values, sign, _unquoted(text))
+            meets = _compared(column, values, sign, _unquoted(text), unknown)
         else:
-            meets = _equal(str(column.name), values, text) == (sign == "=")
+            meets = _equal(str(column.name), values, text, unknown) == (sign == "=")
         rows &= np.append(meets, False)[codes]
         if not rows.any():
             raise InputError(f"No row is left after the condition {condition!r}. Widen it, or leave it out.")
