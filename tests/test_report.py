@@ -36,7 +36,7 @@ def installed(tmp_path_factory):
 def report(installed):
     done = stulong("report", **installed)
     assert done.returncode == 0, done.stderr
-    assert "[20/20]" in done.stderr
+    assert done.stderr.splitlines()[-1].startswith("[20/20]")
     return installed["cwd"] / "reports"
 
 

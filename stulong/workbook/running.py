@@ -46,7 +46,13 @@ def _execute(job: Job) -> tuple[Job, NotebookNode]:
     name, notebook = job.notebook.name, nbformat.read(job.notebook, as_version=4)
     try:
         done = papermill.execute_notebook(
-            notebook, None, job.parameters, kernel_name="python3", start_timeout=START_SECONDS, cwd=tempfile.tempdir
+            notebook,
+            None,
+            job.parameters,
+            progress_bar=False,
+            kernel_name="python3",
+            start_timeout=START_SECONDS,
+            cwd=tempfile.tempdir,
         )
     except papermill.PapermillExecutionError as error:
         cause = " ".join(error.evalue.split())
