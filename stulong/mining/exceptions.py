@@ -29,7 +29,13 @@ def probes_of(items: Items, attributes: Names, least: float, max_len: int | None
 
 
 def exceptions_to(
-    items: Items, pairs: Pairs, probes: np.ndarray, criterion: Criterion, correction: Correction, significant_only: bool
+    items: Items,
+    pairs: Pairs,
+    probes: np.ndarray,
+    criterion: Criterion,
+    correction: Correction,
+    significant_only: bool,
+    most: int | None = None,
 ) -> pd.DataFrame:
     """Search and test. `attrs["passed"]` counts the candidates that met the criterion, A ⇒ B and B ⇒ A once."""
     claims = claims_of(criterion.test, criterion.sign)
@@ -44,10 +50,13 @@ def exceptions_to(
     log_p = association.log_p(cells, *claims) if items.sample.design.is_survey else hits.log_p
     tests = exception_evidence(cells, log_p, criterion.sign, correction, found.candidates)
     order = np.argsort(log_p, kind="stable")  # the search returns its hits in a fixed order, which settles ties
-    rows, turned = pairs.take(hits.rule).directed(order[tests["significant"][order]] if significant_only else order)
+    rows, turned = pairs.take(hits.rule).directed(
+        (order[tests["significant"][order]] if significant_only else order)[:most]
+    )
+    significant = int(tests["significant"].sum())
     tests = {name: values[rows] for name, values in tests.items()}
     frame = exception_frame(cells.take(rows, turned), tests, criterion.test, criterion.sign, found.candidates)
-    frame.attrs["passed"] = found.passed
+    frame.attrs |= {"passed": found.passed, "significant": significant}
     return frame
 
 

@@ -119,7 +119,9 @@ def roles_of(items: Items, outcome: Names, exposures: Names, subgroups: Names) -
     return Roles(allowed, value)
 
 
-def interactions_in(items: Items, roles: Roles, correction: Correction, keep_all: bool = False) -> pd.DataFrame:
+def interactions_in(
+    items: Items, roles: Roles, correction: Correction, keep_all: bool = False, most: int | None = None
+) -> pd.DataFrame:
     """Scan roughly, word the sets that may be significant, and test those closely."""
     sets = Sets(items, roles)
     if sets.count > MOST_SETS:
@@ -138,10 +140,12 @@ def interactions_in(items: Items, roles: Roles, correction: Correction, keep_all
     log_p = np.minimum(change.log_p + np.log(best[:, 3]), 0)
     q = correction.q(np.exp(log_p), sets.count)
     order = np.lexsort([*np.sort(triples, axis=1).T[::-1], log_p])
-    rows = order[np.isfinite(change.size[order]) if keep_all else q[order] <= correction.alpha]
+    rows = order[np.isfinite(change.size[order]) if keep_all else q[order] <= correction.alpha][:most]
     tests = evidence(log_p[rows], q[rows], correction) | {"splits": best[rows, 3].astype(np.int64)}
     kept = Change(*(part[rows] for part in change))
-    return interaction_frame(cells.take(rows), kept, tests, correction.alpha, sets.count)
+    frame = interaction_frame(cells.take(rows), kept, tests, correction.alpha, sets.count)
+    frame.attrs["significant"] = int((q <= correction.alpha).sum())
+    return frame
 
 
 def find_interactions(

@@ -91,12 +91,19 @@ class Rules:
     candidates: int
     known_rows: bool
 
-    def frame(self, significant_only: bool = False) -> pd.DataFrame:
-        """Both directions of each rule, strongest evidence first."""
+    def frame(self, significant_only: bool = False, most: int | None = None) -> pd.DataFrame:
+        """Both directions of each rule, strongest evidence first, or of the `most` strongest.
+
+        `attrs["significant"]` counts all the significant ones. Here and in `most`, A ⇒ B and B ⇒ A count once.
+        """
+        is_rule = self.pairs.forward | self.pairs.backward
+        is_significant = is_rule & self.tests["significant"]
         order = np.argsort(self.tests["log10_p"], kind="stable")
-        rows, turned = self.pairs.directed(order[self.tests["significant"][order]] if significant_only else order)
+        rows, turned = self.pairs.directed(order[(is_significant if significant_only else is_rule)[order]][:most])
         tests = {name: values[rows] for name, values in self.tests.items()}
-        return rule_frame(self.cells.take(rows, turned), tests, self.candidates, self.known_rows)
+        frame = rule_frame(self.cells.take(rows, turned), tests, self.candidates, self.known_rows)
+        frame.attrs["significant"] = int(is_significant.sum())
+        return frame
 
 
 def tested_rules(
