@@ -183,6 +183,7 @@ def test_redcaps_once_only_fields_reach_the_other_rows(tmp_path, labelled):
     for reading in (read_file(path), from_frame(pd.read_csv(path))):
         assert reading.table.to_csv(index=False, float_format="%g").splitlines()[1:] == JOINED
         assert "records joined" in reading.decisions["decision"].tolist()
+    assert from_frame(pd.read_csv(path).iloc[:, ::-1]).table.iloc[:, ::-1].equals(reading.table)
 
 
 def test_redcaps_events_are_joined_without_repeats_and_a_plain_long_table_is_left_alone():

@@ -62,6 +62,8 @@ AS_SAVED = {
     "question marks": CLEAN.replace(",,", ",?,").replace("\n,", "\n?,"),
     "NA and NULL": CLEAN.replace(",,", ",NA,").replace("\n,", "\nNULL,"),
     "letter case": CLEAN.replace("91.5,yes", "91.5,YES").replace("Brno,64", "brno,64"),
+    "a full stop": CLEAN.replace("91.5,yes", "91.5,yes."),
+    "full-width letters": CLEAN.replace("Brno,64", "Ｂｒｎｏ,64"),
     "decomposed accents": CLEAN.replace("ü", "u\u0308"),
     "repeated header": CLEAN.replace("\nNone", f"\n{HEADER}\nNone"),
     "units": f"{HEADER}\n,years,kg,,\n{BODY}",

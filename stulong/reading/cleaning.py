@@ -1,6 +1,7 @@
 """From cells as they were typed to columns of numbers, dates or categories."""
 
 import re
+import string
 import unicodedata
 from dataclasses import replace
 from typing import Any
@@ -20,6 +21,7 @@ from stulong.reading.cells import AMONG_NUMBERS, MARKER, Cells, Grid, among, are
 from stulong.reading.decisions import Decisions, counted
 
 CODE = r"0\d{2,}|\d{16,}"  # as a number, a postcode would lose its zero and a long identifier its last digits
+_WIDE_LETTERS = {ord(letter) + 0xFEE0: letter for letter in string.ascii_letters}
 _WIDE_MARKS = str.maketrans("．，－＋／：％٫٬", ".,-+/:%.,")
 
 
@@ -35,7 +37,7 @@ def _plain_digits(text: str) -> str:
 
 
 def tidy(cells: Cells) -> Cells:
-    """Without stray spaces and quotes, and with one spelling of each accent and digit."""
+    """Without stray spaces and quotes, and with one spelling of each accent, letter and digit."""
     if not compute.any(compute.match_substring_regex(cells.values, r'^ | $|  |[^ -~]|^"')).as_py():
         return cells
     values = compute.replace_substring_regex(cells.values, "[\u200b\ufeff]", "")
@@ -43,7 +45,8 @@ def tidy(cells: Cells) -> Cells:
     values = compute.replace_substring_regex(values, r'^"([^"]*)"$', r"\1")
     if not as_mask(compute.string_is_ascii(values)).all():
         # Arrow's own NFC takes accents apart in its older versions.
-        values = pa.array((unicodedata.normalize("NFC", text) for text in values.to_pylist()), values.type)
+        texts = (unicodedata.normalize("NFC", text).translate(_WIDE_LETTERS) for text in values.to_pylist())
+        values = pa.array(texts, values.type)
         if matches(values, r"(?s).*[^\P{Nd}0-9].*").any():
             values = pa.array(map(_plain_digits, values.to_pylist()), values.type)
     return replace(cells, values=values)
@@ -134,11 +137,11 @@ def whole_if_possible(numbers: np.ndarray) -> np.ndarray:
 
 
 def _one_letter_case(name: str, cells: Cells, decisions: Decisions) -> Cells:
-    """Spellings that differ only in letter case become the commonest one, unless the case tells them apart.
+    """Spellings that differ only in letter case or a last full stop become the commonest one.
 
-    It does in genotypes, such as Aa and AA, and where a capital follows a small letter, as in mL.
+    The case tells values apart in genotypes, such as Aa and AA, and where a capital follows a small letter, as in mL.
     """
-    lower = compute.utf8_lower(cells.values)
+    lower = compute.replace_substring_regex(compute.utf8_lower(cells.values), r"(\pL)\.$", r"\1")
     if len(lower.unique()) == len(cells.values.unique()):
         return cells
     texts = pd.DataFrame({"key": lower.to_pandas(), "text": cells.values.to_pandas(), "rows": cells.counts()})
@@ -148,7 +151,8 @@ def _one_letter_case(name: str, cells: Cells, decisions: Decisions) -> Cells:
     best = totals.sort_values(["rows", "text"], ascending=False).drop_duplicates("key").set_index("key")["text"]
     chosen = texts["key"].map(best)
     if changed := texts["rows"][chosen != texts["text"]].sum():
-        decisions.add(name, "merged", f"{counted(changed, 'cell')} differed only in letter case; {_keep_as_text(name)}")
+        detail = f"{counted(changed, 'cell')} differed only in letter case or a full stop"
+        decisions.add(name, "merged", f"{detail}; {_keep_as_text(name)}")
     return replace(cells, values=pa.array(chosen.to_numpy(object), pa.string()))
 
 

@@ -41,16 +41,16 @@ def with_records_joined(table: pd.DataFrame, decisions: Decisions) -> pd.DataFra
     """
     events, repeats = _named(table, "(?:redcap)?eventname"), _named(table, "(?:redcap)?repeatinstance")
     own = [name for name in (events, _named(table, "(?:redcap)?repeatinstrument"), repeats) if name]
-    place = min(map(list(table.columns).index, own), default=0)
-    if not place or not (repeats or _named(table, "redcapeventname|recordid")):
+    if not (repeats or (events and _named(table, "redcapeventname|recordid"))):
+        return table
+    whole = (name for name in table.columns if name not in own and not table[name].hasnans)
+    key = next((name for name in whole if not table[name].is_unique and not table.duplicated([name, *own]).any()), None)
+    if key is None:
         return table
     table = table.reset_index(drop=True)
-    key = table.columns[place - 1]
     record, event = table[key], table[events].astype("str").fillna("") if events else pd.Series("", table.index)
     is_repeat = table[repeats].notna() if repeats else pd.Series(False, table.index)
-    if record.hasnans or pd.concat([record, event], axis=1)[~is_repeat].duplicated().any():
-        return table
-    filled = table.iloc[:, place:].drop(columns=own).notna()
+    filled = table.drop(columns=[key, *own]).notna()
     # A field that each row of a record repeats, such as the site, says nothing of what a row is for.
     everywhere = table[filled.columns[filled.all()]].groupby(record, observed=True).nunique().max()
     filled = filled.loc[:, filled.any()].drop(columns=everywhere.index[everywhere == 1])
