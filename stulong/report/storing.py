@@ -134,10 +134,11 @@ def _column(name: str, cells: Cells, separator: str | None) -> pd.Series:
 
 def _strays(results: pd.DataFrame) -> np.ndarray:
     """The rows that someone has added to the findings: those without conditions, or a total under estimates."""
-    if "measure" in results:
-        return (results["measure"].isna() & results.iloc[:, 0].isin(["Total", "TOTAL", "Sum"])).to_numpy()
     conditions = results.filter(SETS)
-    return conditions.isna().all(axis=1).to_numpy() & (not conditions.empty)
+    strays = conditions.isna().all(axis=1) & (not conditions.empty)
+    if "measure" in results:
+        strays |= results["measure"].isna() & results.iloc[:, 0].isin(["Total", "TOTAL", "Sum"])
+    return strays.to_numpy()
 
 
 def read_results(path: str | Path) -> pd.DataFrame:

@@ -1,14 +1,14 @@
 # The public names, which docs/workbook.md describes.
 from . import nhefs as nhefs
 from . import simulation as simulation
-from .audit import misprints as misprints
-from .audit import recovered_exceptions as recovered_exceptions
-from .audit import recovered_rules as recovered_rules
 from .entry import men_of as men_of
 from .fingerprint import source_of as source_of
 from .follow_up import has_follow_up as has_follow_up
 from .paper import TITLES as TITLES
 from .paper import as_printed as as_printed
+from .paper import misprints as misprints
+from .paper import recovered_exceptions as recovered_exceptions
+from .paper import recovered_rules as recovered_rules
 from .reproduction import class_counts as class_counts
 from .reproduction import code_counts as code_counts
 from .reproduction import comparison as comparison

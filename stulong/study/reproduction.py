@@ -14,9 +14,15 @@ from stulong import core
 from stulong.core.measures import RuleCounts
 from stulong.core.search import EXCEPTION
 from stulong.core.thresholds import MIN_DU, MIN_IM, MIN_SUPPORT
-from stulong.study.audit import audit, implied_counts, recovered_exceptions
 from stulong.study.entry import CLASSES, DERIVATIONS, codebook_for, load_entry, men_of
-from stulong.study.paper import beside_published, printed_exceptions, printed_rules
+from stulong.study.paper import (
+    audit,
+    beside_published,
+    implied_counts,
+    printed_exceptions,
+    printed_rules,
+    recovered_exceptions,
+)
 from stulong.study.raw import entry_file
 
 MISSING = "(missing)"
