@@ -225,6 +225,14 @@ def test_a_line_number_in_a_household_is_no_person(rng):
     assert rows(table).table["(person)"].is_unique
 
 
+def test_a_group_is_an_attribute_after_none_or_where_few_are_left(people, rng):
+    schools = rng.integers(1, 21, 600)
+    table = people.assign(school=schools, score=rng.normal(size=21)[schools] + rng.normal(size=600))
+    assert roles(table) == {"cluster": "school"}
+    for options in ({"cluster": "none"}, {"where": "school<4"}):
+        assert "school" in set(stulong.analyse(table, **options).sample["attribute"])
+
+
 def test_ranked_choices_are_no_baskets(rng):
     ranked = pd.DataFrame([[*rng.permutation([*"abcde"])[: 2 + k % 2], None][:3] for k in range(200)])
     for names in (["first", "second", "third"], ["p", "q", "r"]):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from stulong.checks import as_list
+from stulong.columns import MOST_CODES
 from stulong.design import Design, Sample
 from stulong.errors import InputError, check_choice, option
 from stulong.limits import LEAST_PEOPLE
@@ -75,7 +76,8 @@ def _person(columns: Columns, keys: list[Key]) -> Key | None:
     """The key that the floor of five counts. Beside a patient's number, a column of names may be the doctors'."""
     people = [key for key in keys if key.strength == SURE and key.is_person]
     named = [key for key in people if columns.hints[key.name]["person"] == SURE]
-    repeated = (key for key in named or people if _repeats(_codes(columns.table, key)) > 1)
+    people = [key for key in people if columns.hints[key.name]["person"] or not named]
+    repeated = (key for key in people if _repeats(_codes(columns.table, key)) > 1)
     return next(repeated, next(iter(named), None))
 
 
@@ -90,18 +92,33 @@ def _weighted(table: pd.DataFrame, weight: str) -> tuple[pd.DataFrame, list[Deci
     return table if is_sampled.all() else table[is_sampled], [(weight, "rows left out", detail)] if lost else []
 
 
-def _check_people(table: pd.DataFrame, person: Key) -> None:
-    persons = table[PERSON][table[CHOSEN]]
-    if persons.nunique() < min(LEAST_PEOPLE, len(persons)):
+def _unused(columns: Columns, keys: list[Key], repeated: list[Key], goes_without: bool) -> dict[str, str]:
+    """The keys that are not to be mined, and why. Going without a cluster gives back those that are in doubt."""
+    unused = {
+        key.name: "an identifier" for key in keys if key.strength == SURE and (key.is_person or key not in repeated)
+    }
+    doubtful = [key.name for key in keys if key.is_person and key.strength < SURE and not goes_without]
+    return unused | {name: "it may hold people's names" for name in doubtful if columns.tallies[name].is_text}
+
+
+def _person_role(table: pd.DataFrame, person: Key, cluster: str | None, taken: set[str]) -> dict[str, str]:
+    """The column for the floor to count, unless the cluster or the rows themselves are the people."""
+    people, rows = table[PERSON][table[CHOSEN]].nunique(), table[CHOSEN].sum()
+    if people < min(LEAST_PEOPLE, rows):
         raise InputError(
             f"By {person.name!r}, the rows belong to fewer than {LEAST_PEOPLE} people, and a report would describe "
             "them. Keep more people, or remove the column from the table if it does not identify people."
         )
+    if person.name == cluster or (cluster is None and people == rows):
+        return {}
+    return {"person": PERSON if person.within or person.name in taken else person.name}
 
 
 def _bound(table: pd.DataFrame, design: Design, guessed: Mapping[str, str]) -> tuple[pd.DataFrame, Design, Sample]:
-    """The chosen rows. They stay marked among the others, if those define the design or if the table is so small that
-    it would pass for an example worked by hand, which has no floor."""
+    """The chosen rows, marked as a subpopulation if the others define the design.
+
+    A small table is marked too, or it would pass for an example to work by hand, which has no floor.
+    """
     if not design.is_survey and not table[CHOSEN].all():
         table = table[table[CHOSEN]]
     marked = replace(design, subpopulation=CHOSEN)
@@ -151,29 +168,25 @@ def rows_of(reading: Reading, options: Options) -> Rows:
             spare[roles.pop("weight")] = "a weight that is the same for every row"
     chosen = table[CHOSEN].to_numpy()
 
+    # A group of which `where` leaves only a few is an attribute.
     free = [key for key in keys if key.name not in taken and key.name not in guessed.values()]
+    free = [key for key in free if key.is_person or table[key.name][chosen].nunique() > MOST_CODES]
     repeated = [key for key in free if _is_repeated(columns, key, _codes(table, key)[chosen])]
     check_complete(columns, said, guessed, repeated)
-    if "cluster" not in said and not roles.keys() & {"cluster", "count"} and (key := cluster_among(repeated)):
+    goes_without = said.get("cluster", "") is None
+    spare |= _unused(columns, free, repeated, goes_without)
+    if goes_without:  # as plain numbers, a group's codes would be set aside
+        groups = [key.name for key in repeated if not key.is_person and columns.hints[key.name]["group"]]
+        table = table.astype(dict.fromkeys(groups, "category"))
+    elif not roles.keys() & {"cluster", "count"} and (key := cluster_among(repeated)):
         roles["cluster"] = guessed["cluster"] = key.name
         table = table.assign(**{key.name: _codes(table, key)}) if key.within else table
-    goes_without = said.get("cluster", "") is None
-    for key in free:
-        if key.is_person and (key.strength == SURE or (not goes_without and columns.tallies[key.name].is_text)):
-            spare[key.name] = "an identifier" if key.strength == SURE else "it may hold people's names"
-        elif key.strength == SURE and key not in repeated:
-            spare[key.name] = "an identifier"
-
     if person:
-        _check_people(table, person)
-        if person.name != roles.get("cluster") and (
-            "cluster" in roles or _repeats(table[PERSON].to_numpy()[chosen]) > 1
-        ):
-            roles["person"] = PERSON if person.within or person.name in taken else person.name
+        roles |= _person_role(table, person, roles.get("cluster"), taken)
+
     table, design, sample = _bound(table, Design(**roles), guessed)
     for role, name in roles.items():
+        detail = _detail(role, person.name if person and role == "person" else name, sample)
         undo = f"; if that is wrong, add {option(role, 'none')}" if role in guessed else ""
-        decisions.append(
-            (name, role, _detail(role, person.name if person and role == "person" else name, sample) + undo)
-        )
+        decisions.append((name, role, detail + undo))
     return Rows(table, design, decisions, spare)

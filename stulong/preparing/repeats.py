@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,7 @@ import pandas as pd
 from scipy import special
 
 from stulong.columns import MOST_CODES
+from stulong.errors import InputError
 from stulong.limits import LEAST_PEOPLE
 from stulong.preparing.hints import MAYBE, NONE, SURE, Hints, Strength, hints_of, words
 from stulong.preparing.identifiers import are_school_subjects, could_be_keys, is_scale, people_named
@@ -53,7 +55,10 @@ class Columns:
     def __init__(self, table: pd.DataFrame, labels: Mapping[str, str]) -> None:
         self.table, self.labels = table, labels
         some = table.take(np.random.default_rng(0).permutation(len(table))[:MOST_ROWS])
-        self.tallies = {name: Tally.of(some[name]) for name in sorted(table.columns)}
+        self.tallies: dict[str, Tally] = {}
+        for name in sorted(table.columns):
+            with suppress(InputError):  # a column of lists is refused later, unless it is excluded
+                self.tallies[name] = Tally.of(some[name])
         self.hints: dict[str, Hints] = {name: hints_of(name, labels.get(name, "")) for name in self.tallies}
         self._layouts: dict[str, tuple[bool, bool]] = {}
 
@@ -219,6 +224,6 @@ class Columns:
         def likeliest(key: Key) -> tuple[int, ...]:
             hints, tally = self.hints[key.name], self.tallies[key.name]
             is_named, in_runs = hints["group"] > NONE, self._layout(tally)[1]
-            return key.strength, key.is_person, hints["person"], is_named, in_runs, len(tally.values)
+            return key.strength, key.is_person, hints["person"] > NONE, is_named, in_runs, len(tally.values)
 
         return sorted(found, key=likeliest, reverse=True)

@@ -95,7 +95,7 @@ def _weight(columns: Columns, name: str, in_survey: bool) -> Strength:
     if hints["weight"] == SURE or hints["pweight"]:
         return MAYBE if hints["pweight"] and has_few else SURE
     is_coded = weights.max() <= MOST_CODES and are_whole(pd.Index(weights)) and not hints["sample weight"]
-    if hints["measure"] or is_coded or weights.min() < 0 or not weights.any():
+    if hints["measure"] or is_coded or weights.min() < 0 or not 0 < weights.max() < np.inf:
         return NONE
     mean, spread = weights.mean(), weights.std() / weights.mean()
     if weights.min() < 1 and spread > 0.05 and abs(mean - 1) < 0.005:  # rescaled
