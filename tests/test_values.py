@@ -280,6 +280,7 @@ def test_arrow_dictionaries_with_nulls_and_half_floats():
     refuse_continuous(table)
     found = [(codes.tolist(), values.tolist()) for codes, values in (categories(table[name]) for name in table)]
     assert found == [([0, -1, 1, 0], ["b", "a"]), ([0, 1, -1, 1], [0.1, 2])]
+    assert from_frame(table).table["half"].dropna().tolist() == [0.1, 2, 2]
     assert from_frame(table, missing=["b", 2]).table.count().tolist() == [1, 1]
 
 

@@ -155,9 +155,9 @@ def _with_skips(block: Block, tallies: Tallies) -> Block:
     later = tuple(names[max(map(names.index, block.ticks)) + 1 :])
     if later and rest.any():
         left = _answered_none(tallies, later)
-        among_rest, among_tickers = (np.average(left[rows], weights=counts[rows]) for rows in (rest, tickers))
+        expected = np.average(left[tickers], weights=counts[tickers]) * counts[rest].sum()
         is_asked_of_all = not left[ticked == 0].all()
-        if is_asked_of_all and among_rest > LEFT_RATIO * among_tickers and counts[left & rest].sum() >= LEAST_PEOPLE:
+        if is_asked_of_all and counts[left & rest].sum() >= LEAST_PEOPLE + LEFT_RATIO * expected:
             block = replace(block, later=later, evidence=(*block.evidence, "some answered nothing from there on"))
             rest &= ~left
 

@@ -143,6 +143,8 @@ def _with_options(
             table[name] = as_text(table[name])
         elif dtype.kind == "O":
             table[name] = without_words(table[name], decisions)
+        elif dtype == "float16":  # much of pandas refuses it
+            table[name] = standard_type(table[name])
     return table
 
 
