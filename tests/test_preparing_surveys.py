@@ -78,11 +78,12 @@ def test_an_end_time_restates_its_start_and_no_interval_holds_one_row():
 
 def test_baskets_are_named_and_there_is_a_way_on():
     baskets = [cell.split() for cell in lists_of(["fig", "jam", "oat", "tea"], " ")]
-    padded = pd.DataFrame([[*basket, None, None][:3] for basket in baskets], columns=["a", "b", "c"])
+    padded = pd.DataFrame([[*basket, None, None][:3] for basket in baskets], columns=["Item1", "Item2", "Item3"])
     long = pd.Series(baskets, name="thing").explode().reset_index()
     shop = long.set_axis(["InvoiceNo", "Description"], axis=1).assign(Quantity=np.arange(len(long)) % 3)
-    for table, layout, column in [(padded, "padded", "a"), (long, "long", "thing"), (shop, "long", "Description")]:
-        with pytest.raises(InputError, match=f"{layout} basket layout.*TransactionEncoder.*--set {column}=keep"):
+    layouts = [(padded, "padded", "Item1"), (long, "long", "thing"), (shop, "long", "Description")]
+    for table, layout, column in layouts:
+        with pytest.raises(InputError, match=f"{layout} basket layout.*TransactionEncoder.*set='{column}=keep'"):
             prepare(table)
         assert column in prepare(table, {column: "keep"})
     assert prepare(padded.assign(sex=["f", "m"] * 42)).shape[1] == 4  # such as a patient's diagnoses
@@ -193,9 +194,9 @@ def test_conditions_choose_rows(conditions, rows):
         ("Age>1+1", "holds numbers"),
         ("Age>99", "No row is left"),
         ("Seen>01/02/2024", "such as 2024-01-31"),
-        ("Home region=Nort", "Did you mean 'North'"),
+        ("Home region=Nort", "no Home region value 'Nort'. Check"),
         ("Home region>North", "has no order"),
-        ("Band>=30", "cuts through the value '20-39'"),
+        ("Band>=30", "cuts through one of the column's bands"),
     ],
 )
 def test_bad_conditions(condition, message):
