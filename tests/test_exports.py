@@ -95,6 +95,14 @@ def test_a_pilot_of_few_responses_keeps_them_all(read, ids, count):
     assert read(header + ids + rows("2024-03-01 10:00:00,100,R_{k},1", count)).table.shape == (count, 4)
 
 
+@pytest.mark.parametrize("export", ["SurveyMonkey", "options"])
+def test_a_single_response_under_two_header_rows(read, export):
+    text, names = EXPORTS[export]
+    lines = text.splitlines(True)
+    table = read("".join(lines[:2] + lines[3:4])).table
+    assert (len(table), list(table)) == (1, names)
+
+
 def test_questions_and_units_are_labels(read):
     reading = read(EXPORTS["Qualtrics"][0])
     assert reading.labels["Q1"] == "How old are you?"

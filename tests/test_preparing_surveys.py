@@ -79,7 +79,7 @@ def test_an_end_time_restates_its_start_and_no_interval_holds_one_row():
 def test_baskets_are_named_and_there_is_a_way_on():
     baskets = [cell.split() for cell in lists_of(["fig", "jam", "oat", "tea"], " ")]
     padded = pd.DataFrame([[*basket, None, None][:3] for basket in baskets], columns=["Item1", "Item2", "Item3"])
-    long = pd.Series(baskets, name="thing").explode().reset_index()
+    long = pd.Series(baskets, name="thing").explode().rename_axis("trip").reset_index()
     shop = long.set_axis(["InvoiceNo", "Description"], axis=1).assign(Quantity=np.arange(len(long)) % 3)
     layouts = [(padded, "padded", "Item1"), (long, "long", "thing"), (shop, "long", "Description")]
     for table, layout, column in layouts:

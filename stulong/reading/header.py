@@ -131,7 +131,7 @@ def _continues_header(rows: Sequence[Row], first: int, place: int, width: int) -
     names, row, signs = _padded(rows[first], width), rows[place], _signs(rows, place, width)
     spanned = [k for k in range(1, width) if row[k] and any(names[:k]) and names[k] in ("", names[k - 1])]
     later = [other for other in rows[place + 1 :] if any(other)]
-    lacks_identifier = not row[0] and len(later) > 2 and all(other[0] for other in later)
+    lacks_identifier = not row[0] and bool(later) and all(other[0] for other in later)
     if spanned and lacks_identifier:
         return True
     cells = list(zip(row, names, signs, strict=True))
