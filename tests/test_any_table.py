@@ -8,7 +8,7 @@ import pytest
 
 import stulong
 
-SEEDS = range(int(os.environ.get("STULONG_SWEEP", "60")))
+SEEDS = range(int(os.environ.get("STULONG_SWEEP", "200")))
 ODD_NAMES = ["a=b", "x, y", "<b>&", "$a_$", "100%", " ", "é 名", "=1+1", 7, "a\nb", "{x}", "n", "id", "weight", "Other"]
 
 
