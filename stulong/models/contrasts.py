@@ -17,7 +17,6 @@ from stulong.preparing.binning import as_numbers
 CUT_SHARES = np.arange(1, 20) / 20  # the quantiles at which a measurement is cut
 CUT_LEEWAY = 0.02  # how far a cut may move from its quantile to reach a round number
 MOST_LEVELS = 50  # the commonest levels of a column are tried, and the rest count as one
-CELL_WIDTH = 0.025  # in normal scores. Values this close share their terms, so a long column has a short table.
 
 
 class Contrast(NamedTuple):
@@ -32,18 +31,22 @@ class Contrast(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    """Each row has a cell, and each cell a bin. The last cell and bin are for a missing value, and have no contrast."""
+    """Each row has a cell, and each cell a bin. The last cell and bin are for a missing value.
+
+    A cell is a level, or values so close that they can share their terms. A bin is a level, or lies between two cuts.
+    """
 
     name: str
     cells: np.ndarray
     bin_of_cell: np.ndarray
     terms: np.ndarray  # by cell and term, the likeliest to matter first
-    factors: np.ndarray  # by cell and term: those that may also act in a product
+    factors: np.ndarray  # by cell and term: those that may act in a product, even with no effect of their own
+    is_scale: bool
     contrasts: list[Contrast]
 
     @property
     def bins(self) -> np.ndarray:
-        return self.bin_of_cell[self.cells]
+        return self.bin_of_cell.take(self.cells)
 
 
 def roundest(low: float, high: float) -> float:
@@ -95,49 +98,46 @@ def _on_a_scale(name: str, values: np.ndarray, labels: list[str] | None, sample:
     for place, cut in enumerate(cuts):
         is_upper = bool(below[place] >= 0.5)
         inside = (np.arange(len(below)) > place) == is_upper
-        where = (labels[math.ceil(cut)], np.nan) if labels else (None, float(cut))
-        contrasts.append(Contrast("cut", *where, is_upper, inside, inside))
+        level, number = (labels[math.ceil(cut)], np.nan) if labels else (None, float(cut))
+        contrasts.append(Contrast("cut", level, number, is_upper, inside, inside))
     middle, (lower, upper) = np.abs(below[:-1] - 0.5).argmin(), np.searchsorted(shares, [0.25, 0.75])
     if len(cuts) > 1 and bins[lower] < bins[upper]:
         halves = contrasts[middle]._replace(form="trend", is_upper=True, inside=np.arange(len(below)) > middle)
         for scale in (distinct.clip(*distinct[np.searchsorted(shares, [0.025, 0.975])]), scores):
             contrasts.append(halves._replace(values=_means(bins, scale, totals) / (scale[upper] - scale[lower])))
 
-    cell_of = np.append(0, (np.diff(np.floor(scores / CELL_WIDTH) + bins) > 0).cumsum())
-    sizes, bin_of_cell = np.bincount(cell_of, totals), bins[np.unique(cell_of, return_index=True)[1]]
-    smooth = curve(_means(cell_of, distinct, totals), curve_size(sample.records or len(values)), sizes)
-    smooth, steps = _orthogonal(smooth, sizes), bin_of_cell[:, None] > np.arange(len(cuts))
-    steps = steps - sizes @ steps / sizes.sum()
-    steps -= smooth @ ((smooth.T * sizes) @ steps) / sizes.sum()
-    terms = np.hstack([smooth, steps[:, sizes @ steps**2 > 1e-9 * sizes.sum()]])
+    records = sample.records or len(values)
+    starts = np.diff(np.floor(scores * min(np.sqrt(records), 1000)) + bins, prepend=-np.inf) > 0
+    cell_of = starts.cumsum() - 1
+    sizes = np.bincount(cell_of, totals)
     cells = np.full(len(values), len(sizes), np.int16)
     cells[known] = cell_of[codes]
-    return _with_missing(Candidate(name, cells, bin_of_cell, terms, smooth[:, :3], contrasts))
+    terms = _orthogonal(curve(_means(cell_of, distinct, totals), curve_size(records), sizes), sizes)
+    return _with_missing(Candidate(name, cells, bins[starts], terms, scores[starts, None], True, contrasts))
 
 
 def _by_level(name: str, codes: np.ndarray, labels: list[str], sample: Sample) -> Candidate | None:
     """Each level against the others."""
     totals = np.bincount(codes + 1, sample.weights, len(labels) + 1)[1:]
-    levels = np.argsort(-totals, kind="stable")[: min(np.count_nonzero(totals), MOST_LEVELS)]
     size = min(int(np.count_nonzero(totals)), MOST_LEVELS + 1)
     if size < 2:
         return None
+    levels = np.argsort(-totals, kind="stable")[: min(size, MOST_LEVELS)]
     cell_of = np.append(np.full(len(labels), size - 1), size).astype(np.int16)
     cell_of[levels] = np.arange(len(levels))
-    tried = np.arange(int(size == 2), len(levels))
-    sides = np.eye(size, dtype=bool)
+    tried, sides = np.arange(int(size == 2), len(levels)), np.eye(size, dtype=bool)
     contrasts = [Contrast("level", labels[levels[k]], np.nan, False, sides[k], sides[k]) for k in tried]
     terms = sides[:, tried].astype(float)
-    return _with_missing(Candidate(name, cell_of[codes], np.arange(size), terms, terms, contrasts))
+    return _with_missing(Candidate(name, cell_of[codes], np.arange(size), terms, terms, False, contrasts))
 
 
 def _with_missing(known: Candidate) -> Candidate:
-    """Add the cell of the missing values, and a term for it."""
+    """Add the cell of the missing values, and a term for it if there are any."""
     size, has_missing = len(known.terms), int(known.cells.max() == len(known.terms))
     own = (np.arange(size + 1) == size)[:, None][:, :has_missing]
-    terms, factors = (np.hstack([np.vstack([part, 0 * part[:1]]), own]) for part in (known.terms, known.factors))
-    bin_of_cell = np.append(known.bin_of_cell, known.bin_of_cell[-1] + 1).astype(np.int16)
-    return known._replace(bin_of_cell=bin_of_cell, terms=terms, factors=factors)
+    terms, factors = (np.vstack([part, 0 * part[:1]]) for part in (known.terms, known.factors))
+    bin_of_cell = np.append(known.bin_of_cell, known.bin_of_cell[-1] + 1)
+    return known._replace(bin_of_cell=bin_of_cell, terms=np.hstack([terms, own]), factors=factors)
 
 
 def _has_people(found: Candidate, exposed: np.ndarray, sample: Sample) -> np.ndarray:

@@ -75,7 +75,7 @@ class Scores:
         A third of the sandwich and two thirds of the model's variance make the score test follow the likelihood
         ratio, which rare events need. Where the model's is not to be trusted, Student's test must agree.
         """
-        bins, values = column.bins.astype(np.intp), np.array([each.values for each in column.contrasts], float)
+        bins, values = column.bins, np.array([each.values for each in column.contrasts], float)
         score, information, expected = (
             np.bincount(bins, own, values.shape[1] + 1) for own in (self.scores, self.information, self.expected)
         )
@@ -151,17 +151,19 @@ def _in_full(ridge: Ridge, exposed: np.ndarray, centred: np.ndarray, best: Best)
 
 
 def shrink(t: float, df: float, odds: float) -> np.ndarray:
-    """The posterior mean and 95% interval of a change, in standard errors, given the prior odds that it is real.
+    """The posterior mean of a change and its interval, in standard errors, given the prior odds that it is real.
+
+    The interval also holds the one that would apply were it known to be real: weak evidence rules nothing out.
 
     >>> shrink(2.5, 1000, 0.005).round(1).tolist(), shrink(8, 1000, 0.005).round(1).tolist()
-    ([0.5, -0.4, 1.5], [7.8, 5.8, 9.8])
+    ([0.5, -0.4, 4.1], [7.8, 5.8, 9.8])
     """
     grid = t + np.linspace(-15, 15, 601)
-    prior = np.exp(-((grid / SLIGHT) ** 2) / 2) / (SLIGHT * np.sqrt(2 * np.pi))
-    prior += odds * REAL / (np.pi * (REAL**2 + grid**2))
-    posterior = prior * (1 + (grid - t) ** 2 / df) ** (-(df + 1) / 2)
-    posterior /= posterior.sum()
-    return np.array([posterior @ grid, *np.interp([0.025, 0.975], posterior.cumsum() - posterior / 2, grid)])
+    likelihood = (1 + (grid - t) ** 2 / df) ** (-(df + 1) / 2)
+    real = likelihood * odds * REAL / (np.pi * (REAL**2 + grid**2))
+    either = real + likelihood * np.exp(-((grid / SLIGHT) ** 2) / 2) / (SLIGHT * np.sqrt(2 * np.pi))
+    ends = [np.interp([0.025, 0.975], (each.cumsum() - each / 2) / each.sum(), grid) for each in (real, either)]
+    return np.array([either @ grid / either.sum(), np.min(ends), np.max(ends)])
 
 
 def _overlap(column: Candidate, exposed: np.ndarray, weights: np.ndarray) -> float:

@@ -5,7 +5,7 @@ them: curves, steps, levels, and products of two columns.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +17,10 @@ from stulong.models.effects import Model
 from stulong.models.fit import Fit, Outcome, Working, design_matrix, fit, records_of, weights_of
 
 MOST_ROUNDS = 6
-MOST_NEW_TERMS = 40  # in one round
-MOST_FACTORS = 200  # the terms whose products are screened
-EVENTS_PER_NOISE = 25  # the screen is lenient enough to let in about one useless term for so many events
+MOST_NEW_TERMS, MOST_NEW_PRODUCTS = 30, 6  # in one round
+MOST_FACTORS = 150  # the terms whose products are screened
+EVENTS_PER_NOISE, MOST_NOISE = 25, 10  # the screen lets in about one useless term for so many events, up to so many
+STEP_COST = 8.0  # the z² that the best of a column's many steps gains by chance
 FADES = 2.0  # the z² below which the ridge takes a term to 0
 LEAST_PENALTY = 1e-3  # for rows of average weight: it only keeps an estimate finite
 
@@ -33,9 +34,9 @@ class Ridge(NamedTuple):
 
 
 class Offer(NamedTuple):
-    """A term that the residuals call for."""
+    """A term that the residuals call for: `table[cells] * times`."""
 
-    excess: float  # its z², less what the best of as many useless terms would reach
+    excess: float  # its z², less about what the best of as many useless terms would reach
     owner: str | None
     table: np.ndarray
     cells: np.ndarray | slice
@@ -68,87 +69,84 @@ def _penalties(information: np.ndarray, target: np.ndarray, least: np.ndarray, u
     return penalty
 
 
-@dataclass(frozen=True, eq=False)
-class Pool:
-    """The terms that either fit may take in."""
+def _of_column(column: Candidate, scores: np.ndarray, variances: np.ndarray, cost: float) -> Iterator[Offer]:
+    """A column's terms, and the step that would add most to them."""
+    cells, size = column.cells.astype(np.intp), len(column.terms)
+    score, variance = np.bincount(cells, scores, size), np.bincount(cells, variances, size)
+    terms, slack = column.terms - variance @ column.terms / variance.sum(), 1e-9 * variance.sum()
+    squares = (score @ terms) ** 2 / (variance @ terms**2 + slack)
+    for place in np.flatnonzero(squares > FADES):
+        yield Offer(squares[place] - 2 * np.log(place + 1) - cost, column.name, terms[:, place], column.cells)
+    if column.is_scale:
+        basis = np.column_stack([np.ones(size), terms])
+        inverse = np.linalg.inv((basis.T * variance) @ basis + slack * np.eye(basis.shape[1]))
+        overlaps = (basis * variance[:, None]).cumsum(axis=0)
+        left = (variance.cumsum() - ((overlaps @ inverse) * overlaps).sum(axis=1)).clip(100 * slack)
+        squares = (score.cumsum() - overlaps @ (inverse @ (score @ basis))) ** 2 / left
+        step = np.arange(size) <= squares.argmax()
+        yield Offer(squares.max() - STEP_COST - cost, column.name, step, column.cells)
 
-    candidates: list[Candidate]
-    factors: np.ndarray  # by term and row
-    records: np.ndarray
 
-    def _of_columns(self, scores: np.ndarray, variances: np.ndarray) -> Iterator[Offer]:
-        for name, cells, _, terms, *_ in self.candidates:
-            score, variance = np.bincount(cells, scores, len(terms)), np.bincount(cells, variances, len(terms))
-            centred = terms - variance @ terms / variance.sum()
-            squares = (score @ centred) ** 2 / (variance @ centred**2 + 1e-9 * variance.sum())
-            excess = squares - 2 * np.log(len(self.candidates) * np.arange(1, len(squares) + 1))
-            yield from (Offer(excess[k], name, terms[:, k], cells) for k in np.flatnonzero(squares > FADES))
+def _of_products(ridge: Ridge, columns: list[Candidate], scores: np.ndarray, variances: np.ndarray) -> Iterator[Offer]:
+    """The best products among the columns' terms that are in a fit already, and the factors of all columns."""
+    inside = [term for term, owner in zip(ridge.fitted.matrix.T, ridge.owners, strict=True) if owner is not None]
+    owners = set(ridge.owners)
+    columns = sorted(columns, key=lambda column: column.name not in owners)
+    others = (factor.take(column.cells) for column in columns for factor in column.factors.T.astype(np.float32))
+    factors = np.array([*islice(chain(inside[-MOST_FACTORS // 2 :], others), MOST_FACTORS)], np.float32)
+    total, weights = variances.sum(), ridge.fitted.working.weights
+    factors = _standardised(factors, weights)
+    score = (factors * (scores / np.sqrt(total)).astype(np.float32)) @ factors.T
+    scaled = factors**2 * np.sqrt(variances / total).astype(np.float32)
+    squares = np.tril(score**2 / (scaled @ scaled.T + 1e-9), -1)
+    best = np.unravel_index(np.argsort(-squares, axis=None)[:MOST_NEW_PRODUCTS], squares.shape)
+    for first, second in zip(*best, strict=True):
+        excess = squares[first, second] - 4 * np.log(len(factors) + 1)
+        yield Offer(excess, None, factors[first], slice(None), factors[second])
 
-    def _of_products(self, scores: np.ndarray, variances: np.ndarray) -> Iterator[Offer]:
-        factors, total = self.factors, variances.sum()
-        score = (factors * (scores / np.sqrt(total)).astype(np.float32)) @ factors.T
-        scaled = factors**2 * np.sqrt(variances / total).astype(np.float32)
-        excess = np.tril(score**2 / (scaled @ scaled.T + 1e-9), -1) - 4 * np.log(max(len(factors), 1))
-        for first, second in np.argwhere(excess > -2):
-            yield Offer(excess[first, second], None, factors[first], slice(None), factors[second])
 
-    def grow(self, outcome: Outcome, matrix: np.ndarray, owners: np.ndarray, sample: Sample) -> Ridge:
-        """Fit some terms, and round by round the best of the pool."""
-        weights, fixed = weights_of(sample, len(matrix)), matrix.shape[1]
-        least = LEAST_PENALTY * weights.sum() / self.records.sum()
-        noise = np.clip(outcome.events(self.records) / EVENTS_PER_NOISE, 1, 20)
-        penalty = np.full(fixed, least)
-        fitted = fit(outcome, matrix, sample, penalty=penalty)
-        for done in range(MOST_ROUNDS):
-            working = fitted.working
-            unit = max(dispersion(working, self.records), 1e-12 * outcome.variance * least)
-            scores, variances = weights * working.residuals, unit * weights * working.working_weights + 1e-300
-            offers = [offer for offer in self._of_columns(scores, variances) if offer.excess > -2 * np.log(noise)]
-            offers += self._of_products(scores, variances) if done else []
-            offers = sorted(offers, key=lambda offer: -offer.excess)[:MOST_NEW_TERMS]
-            if done and (not offers or offers[0].excess < 0):
-                break
-            if not offers:
-                continue
+def _grown(ridge: Ridge, columns: list[Candidate], records: np.ndarray) -> Ridge:
+    """A fit with the terms that its residuals call for, round by round. Those that it began with stay unshrunk."""
+    outcome, sample, weights = ridge.fitted.outcome, ridge.fitted.sample, ridge.fitted.working.weights
+    fixed, least = len(ridge.penalty), ridge.penalty[0]
+    bar = -2 * np.log(np.clip(outcome.events(records) / EVENTS_PER_NOISE, 1, MOST_NOISE))
+    for done in range(MOST_ROUNDS):
+        fitted, working = ridge.fitted, ridge.fitted.working
+        unit = max(dispersion(working, records), 1e-12 * outcome.variance * least)
+        scores, variances = weights * working.residuals, unit * weights * working.working_weights + 1e-300
+        offers = [each for column in columns for each in _of_column(column, scores, variances, 2 * np.log(len(columns)))]
+        offers += _of_products(ridge, columns, scores, variances) if done else []
+        offers = sorted((each for each in offers if each.excess > bar), key=lambda each: -each.excess)[:MOST_NEW_TERMS]
+        if done and (not offers or offers[0].excess < 0):
+            break
+        if offers:
             new = _standardised(np.array([each.table[each.cells] * each.times for each in offers], float), weights)
             matrix = np.vstack([fitted.matrix.T, new]).T
             information, start = working.information(matrix), np.append(fitted.coefficients, np.zeros(len(new)))
             target = information @ start + scores @ matrix
             penalty = _penalties(information, target, least + 1e-12 * information.diagonal(), unit, fixed)
             kept = (np.arange(len(penalty)) < fixed) | (penalty < 5 * information.diagonal())
-            owners, penalty = np.append(owners, [offer.owner for offer in offers])[kept], penalty[kept]
-            fitted = fit(outcome, matrix.T[kept].T, sample, start[kept], penalty)
-        return Ridge(fitted, penalty, owners)
+            owners = np.append(ridge.owners, np.array([each.owner for each in offers], object))
+            fitted = fit(outcome, matrix.T[kept].T, sample, start[kept], penalty[kept])
+            ridge = Ridge(fitted, penalty[kept], owners[kept])
+    return ridge
 
 
-def _factors(model: Model, exposed: np.ndarray, candidates: list[Candidate]) -> np.ndarray:
-    """The terms that may act in a product. Of too many, those that go most with the outcome or the exposure."""
-    weights, adjusters = weights_of(model.sample, len(exposed)), model.adjusters
-    others = adjusters.without(*(each.name for each in candidates)).matrix.T[: MOST_FACTORS // 2]
-    residuals = model.outcome.at(np.zeros(len(exposed)), weights).residuals
-    targets = _standardised(np.array([residuals / np.sqrt(model.outcome.variance), exposed]), weights) * weights
-    ranked = []
-    for each in candidates:
-        sums = np.array([np.bincount(each.cells, own, len(each.factors)) for own in (*targets, weights)])
-        strengths = ((sums[:2] @ each.factors) ** 2).sum(axis=0) / (sums[2] @ each.factors**2)
-        ranked += [(-strength, term, each.cells) for strength, term in zip(strengths, each.factors.T, strict=True)]
-    best = sorted(ranked, key=lambda each: each[0])[: MOST_FACTORS - len(others)]
-    factors = np.array([*others, *(term.astype(np.float32)[cells] for *_, term, cells in best)], np.float32)
-    return _standardised(factors.reshape(-1, len(exposed)), weights)
-
-
-def fit_both(model: Model, exposed: np.ndarray, candidates: list[Candidate]) -> tuple[Ridge, np.ndarray]:
+def fit_both(model: Model, exposed: np.ndarray, columns: list[Candidate]) -> tuple[Ridge, np.ndarray]:
     """The outcome's fit, with one effect for all, and the exposure less what was to be expected.
 
     The exposure's fit weights each row by its information in the outcome's. An error in the outcome's fit then
     cancels between the arms on the scale of odds or hazards too.
     """
-    outcome, sample, adjusters = model.outcome, model.sample, model.adjusters
-    pool = Pool(candidates, _factors(model, exposed, candidates), records_of(sample, len(exposed)))
-    owners = np.array([None, *adjusters.owners, None], object)
-    matrix = design_matrix(outcome, adjusters.matrix, exposed)
-    ridge = pool.grow(outcome, matrix, owners[int(not outcome.has_intercept) :], sample)
-    working, exposure = ridge.fitted.working, Binary(exposed.astype(float))
+    records = records_of(model.sample, len(exposed))
+
+    def grow(outcome: Outcome, sample: Sample, *further: np.ndarray) -> Ridge:
+        matrix = design_matrix(outcome, model.adjusters.matrix, *further)
+        owners = np.array([*[None] * outcome.has_intercept, *model.adjusters.owners, *[None] * len(further)], object)
+        penalty = np.full(len(owners), LEAST_PENALTY * weights_of(sample, len(matrix)).sum() / records.sum())
+        return _grown(Ridge(fit(outcome, matrix, sample, penalty=penalty), penalty, owners), columns, records)
+
+    ridge = grow(model.outcome, model.sample, exposed)
+    working = ridge.fitted.working
     informed = Sample(Design(), working.weights * working.working_weights.clip(1e-12))
-    propensity = pool.grow(exposure, design_matrix(exposure, adjusters.matrix), owners[:-1], informed)
-    return ridge, propensity.fitted.working.residuals
+    return ridge, grow(Binary(exposed.astype(float)), informed).fitted.working.residuals
