@@ -1,10 +1,11 @@
 """The two fits behind the search for modifiers: the outcome and the exposure, each on whatever foretells it.
 
-A modifier can be faked only by what both fits miss. So each takes in terms for as long as its residuals call for
-them: curves, steps, levels, and products of two columns.
+Only what both fits miss can fake a modifier. So each takes in terms for as long as its residuals call for them:
+curves, steps, levels, and products of two columns.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -15,12 +16,15 @@ from stulong.models.binary import Binary
 from stulong.models.contrasts import Candidate
 from stulong.models.effects import Model
 from stulong.models.fit import Fit, Outcome, Working, design_matrix, fit, records_of, weights_of
+from stulong.models.survival import Survival
 
-MOST_ROUNDS = 6
+MOST_ROUNDS = 8
+MOST_TIMES = 2000
 MOST_NEW_TERMS, MOST_NEW_PRODUCTS = 30, 6  # in one round
 MOST_FACTORS = 150  # the terms whose products are screened
 EVENTS_PER_NOISE, MOST_NOISE = 25, 10  # the screen lets in about one useless term for so many events, up to so many
 STEP_COST = 8.0  # the z² that the best of a column's many steps gains by chance
+HARMLESS = 0.1  # times the root of the events: what both fits miss with a smaller z² barely moves a test
 FADES = 2.0  # the z² below which the ridge takes a term to 0
 LEAST_PENALTY = 1e-3  # for rows of average weight: it only keeps an estimate finite
 
@@ -57,15 +61,15 @@ def _standardised(terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return terms
 
 
-def _penalties(information: np.ndarray, target: np.ndarray, least: np.ndarray, unit: float, fixed: int) -> np.ndarray:
-    """A penalty for each term by empirical Bayes (MacKay's updates), in a likelihood taken as quadratic."""
-    penalty, scale = least.copy(), information.diagonal()[fixed:] + least[fixed:]
-    penalty[fixed:] += scale / 20
+def _penalties(information: np.ndarray, target: np.ndarray, least: float, unit: float, fixed: int) -> np.ndarray:
+    """For each term after the fixed ones, a penalty by empirical Bayes (MacKay's updates) in a quadratic likelihood."""
+    floor, free = least + 1e-12 * information.diagonal(), np.arange(len(target)) >= fixed
+    penalty = floor + free * information.diagonal() / 20
     for _ in range(10):
         inverse = np.linalg.inv(information + np.diag(penalty))
         learnt = (1 - penalty * inverse.diagonal()).clip(1e-12)
         wanted = FADES * unit * learnt / ((inverse @ target) ** 2).clip(1e-30 * unit)
-        penalty[fixed:] = wanted[fixed:].clip(least[fixed:], 1e3 * scale)
+        penalty = floor + free * np.minimum(wanted, 1e3 * information.diagonal())
     return penalty
 
 
@@ -83,53 +87,67 @@ def _of_column(column: Candidate, scores: np.ndarray, variances: np.ndarray, cos
         overlaps = (basis * variance[:, None]).cumsum(axis=0)
         left = (variance.cumsum() - ((overlaps @ inverse) * overlaps).sum(axis=1)).clip(100 * slack)
         squares = (score.cumsum() - overlaps @ (inverse @ (score @ basis))) ** 2 / left
-        step = np.arange(size) <= squares.argmax()
-        yield Offer(squares.max() - STEP_COST - cost, column.name, step, column.cells)
+        yield Offer(squares.max() - STEP_COST - cost, column.name, np.arange(size) <= squares.argmax(), column.cells)
 
 
-def _of_products(ridge: Ridge, columns: list[Candidate], scores: np.ndarray, variances: np.ndarray) -> Iterator[Offer]:
-    """The best products among the columns' terms that are in a fit already, and the factors of all columns."""
-    inside = [term for term, owner in zip(ridge.fitted.matrix.T, ridge.owners, strict=True) if owner is not None]
-    owners = set(ridge.owners)
+def _factors(matrix: np.ndarray, owners: np.ndarray, columns: list[Candidate]) -> np.ndarray:
+    """The columns' terms that are in a fit already, and then every column's factors, as far as there is room."""
+    inside = [term for term, owner in zip(matrix.T, owners, strict=True) if owner is not None][-MOST_FACTORS // 2 :]
     columns = sorted(columns, key=lambda column: column.name not in owners)
     others = (factor.take(column.cells) for column in columns for factor in column.factors.T.astype(np.float32))
-    factors = np.array([*islice(chain(inside[-MOST_FACTORS // 2 :], others), MOST_FACTORS)], np.float32)
-    total, weights = variances.sum(), ridge.fitted.working.weights
-    factors = _standardised(factors, weights)
+    return np.array([*islice(chain(inside, others), MOST_FACTORS)], np.float32)
+
+
+def _of_products(factors: np.ndarray, scores: np.ndarray, variances: np.ndarray) -> Iterator[Offer]:
+    """The best products of two factors."""
+    total, factors = variances.sum(), _standardised(factors, variances)
     score = (factors * (scores / np.sqrt(total)).astype(np.float32)) @ factors.T
     scaled = factors**2 * np.sqrt(variances / total).astype(np.float32)
-    squares = np.tril(score**2 / (scaled @ scaled.T + 1e-9), -1)
-    best = np.unravel_index(np.argsort(-squares, axis=None)[:MOST_NEW_PRODUCTS], squares.shape)
+    excess = np.tril(score**2 / (scaled @ scaled.T + 1e-9), -1) - 4 * np.log(len(factors) + 1)
+    best = np.unravel_index(np.argsort(-excess, axis=None)[:MOST_NEW_PRODUCTS], excess.shape)
     for first, second in zip(*best, strict=True):
-        excess = squares[first, second] - 4 * np.log(len(factors) + 1)
-        yield Offer(excess, None, factors[first], slice(None), factors[second])
+        yield Offer(excess[first, second], None, factors[first], slice(None), factors[second])
 
 
-def _grown(ridge: Ridge, columns: list[Candidate], records: np.ndarray) -> Ridge:
-    """A fit with the terms that its residuals call for, round by round. Those that it began with stay unshrunk."""
-    outcome, sample, weights = ridge.fitted.outcome, ridge.fitted.sample, ridge.fitted.working.weights
-    fixed, least = len(ridge.penalty), ridge.penalty[0]
-    bar = -2 * np.log(np.clip(outcome.events(records) / EVENTS_PER_NOISE, 1, MOST_NOISE))
+def _grow(model: Model, columns: list[Candidate], records: np.ndarray, *further: np.ndarray) -> Ridge:
+    """Fit the adjusters and further terms in full, and under a ridge those that the residuals call for."""
+    outcome, sample, weights = model.outcome, model.sample, weights_of(model.sample, len(records))
+    matrix = design_matrix(outcome, model.adjusters.matrix, *further)
+    owners = np.array([*[None] * outcome.has_intercept, *model.adjusters.owners, *[None] * len(further)], object)
+    fixed, least, events = len(owners), LEAST_PENALTY * weights.sum() / records.sum(), outcome.events(records)
+    bar, cost = -2 * np.log(np.clip(events / EVENTS_PER_NOISE, 1, MOST_NOISE)), 2 * np.log(len(columns))
+    penalty = np.full(fixed, least)
+    coefficients = fit(outcome, matrix, sample, penalty=penalty).coefficients
     for done in range(MOST_ROUNDS):
-        fitted, working = ridge.fitted, ridge.fitted.working
+        working = outcome.at(matrix @ coefficients, weights)
         unit = max(dispersion(working, records), 1e-12 * outcome.variance * least)
         scores, variances = weights * working.residuals, unit * weights * working.working_weights + 1e-300
-        offers = [each for column in columns for each in _of_column(column, scores, variances, 2 * np.log(len(columns)))]
-        offers += _of_products(ridge, columns, scores, variances) if done else []
+        offers = [offer for column in columns for offer in _of_column(column, scores, variances, cost)]
+        offers += _of_products(_factors(matrix, owners, columns), scores, variances) if done else []
         offers = sorted((each for each in offers if each.excess > bar), key=lambda each: -each.excess)[:MOST_NEW_TERMS]
-        if done and (not offers or offers[0].excess < 0):
+        if done and (not offers or offers[0].excess < HARMLESS * np.sqrt(events)):
             break
-        if offers:
-            new = _standardised(np.array([each.table[each.cells] * each.times for each in offers], float), weights)
-            matrix = np.vstack([fitted.matrix.T, new]).T
-            information, start = working.information(matrix), np.append(fitted.coefficients, np.zeros(len(new)))
-            target = information @ start + scores @ matrix
-            penalty = _penalties(information, target, least + 1e-12 * information.diagonal(), unit, fixed)
-            kept = (np.arange(len(penalty)) < fixed) | (penalty < 5 * information.diagonal())
-            owners = np.append(ridge.owners, np.array([each.owner for each in offers], object))
-            fitted = fit(outcome, matrix.T[kept].T, sample, start[kept], penalty[kept])
-            ridge = Ridge(fitted, penalty[kept], owners[kept])
-    return ridge
+        new = np.array([each.table[each.cells] * each.times for each in offers], float).reshape(-1, len(records))
+        matrix, start = np.vstack([matrix.T, _standardised(new, weights)]).T, np.append(coefficients, 0 * new[:, 0])
+        information = working.information(matrix)
+        target = information @ start + scores @ matrix
+        penalty = _penalties(information, target, least, unit, fixed)
+        kept = (np.arange(len(penalty)) < fixed) | (penalty < 5 * information.diagonal())
+        owners = np.array([*owners, *(each.owner for each in offers)], object)[kept]
+        matrix, penalty = matrix.T[kept].T, penalty[kept]
+        step = np.linalg.solve(information[np.ix_(kept, kept)] + np.diag(penalty), target[kept]) - start[kept]
+        tries = (start[kept] + length * step for length in 0.5 ** np.arange(6))  # one step serves until the next round
+        better = (each for each in tries if outcome.at(matrix @ each, weights).log_likelihood > working.log_likelihood)
+        coefficients = next(better, start[kept] + step / 64)
+    return Ridge(fit(outcome, matrix, sample, coefficients, penalty), penalty, owners)
+
+
+def _coarse(outcome: Outcome) -> Outcome:
+    """Tie neighbouring times where there are very many. It loses next to nothing, and halves the work."""
+    if not isinstance(outcome, Survival):
+        return outcome
+    times = np.unique(outcome.times[outcome.values == 1])
+    return replace(outcome, times=np.searchsorted(times[:: 1 + len(times) // MOST_TIMES], outcome.times, "right"))
 
 
 def fit_both(model: Model, exposed: np.ndarray, columns: list[Candidate]) -> tuple[Ridge, np.ndarray]:
@@ -139,14 +157,7 @@ def fit_both(model: Model, exposed: np.ndarray, columns: list[Candidate]) -> tup
     cancels between the arms on the scale of odds or hazards too.
     """
     records = records_of(model.sample, len(exposed))
-
-    def grow(outcome: Outcome, sample: Sample, *further: np.ndarray) -> Ridge:
-        matrix = design_matrix(outcome, model.adjusters.matrix, *further)
-        owners = np.array([*[None] * outcome.has_intercept, *model.adjusters.owners, *[None] * len(further)], object)
-        penalty = np.full(len(owners), LEAST_PENALTY * weights_of(sample, len(matrix)).sum() / records.sum())
-        return _grown(Ridge(fit(outcome, matrix, sample, penalty=penalty), penalty, owners), columns, records)
-
-    ridge = grow(model.outcome, model.sample, exposed)
-    working = ridge.fitted.working
-    informed = Sample(Design(), working.weights * working.working_weights.clip(1e-12))
-    return ridge, grow(Binary(exposed.astype(float)), informed).fitted.working.residuals
+    ridge = _grow(replace(model, outcome=_coarse(model.outcome)), columns, records, exposed)
+    informed = Sample(Design(), ridge.fitted.working.weights * ridge.fitted.working.working_weights.clip(1e-12))
+    propensity = _grow(Model(Binary(exposed.astype(float)), informed, model.adjusters), columns, records)
+    return ridge, propensity.fitted.working.residuals
