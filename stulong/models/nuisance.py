@@ -117,9 +117,9 @@ def _grow(model: Model, columns: list[Candidate], records: np.ndarray, *further:
     fixed, least, events = len(owners), LEAST_PENALTY * weights.sum() / records.sum(), outcome.events(records)
     bar, cost = -2 * np.log(np.clip(events / EVENTS_PER_NOISE, 1, MOST_NOISE)), 2 * np.log(len(columns))
     penalty = np.full(fixed, least)
-    coefficients = fit(outcome, matrix, sample, penalty=penalty).coefficients
+    fitted = fit(outcome, matrix, sample, penalty=penalty)
     for done in range(MOST_ROUNDS):
-        working = outcome.at(matrix @ coefficients, weights)
+        working, coefficients = fitted.working, fitted.coefficients
         unit = max(dispersion(working, records), 1e-12 * outcome.variance * least)
         scores, variances = weights * working.residuals, unit * weights * working.working_weights + 1e-300
         offers = [offer for column in columns for offer in _of_column(column, scores, variances, cost)]
@@ -135,11 +135,8 @@ def _grow(model: Model, columns: list[Candidate], records: np.ndarray, *further:
         kept = (np.arange(len(penalty)) < fixed) | (penalty < 5 * information.diagonal())
         owners = np.array([*owners, *(each.owner for each in offers)], object)[kept]
         matrix, penalty = matrix.T[kept].T, penalty[kept]
-        step = np.linalg.solve(information[np.ix_(kept, kept)] + np.diag(penalty), target[kept]) - start[kept]
-        tries = (start[kept] + length * step for length in 0.5 ** np.arange(6))  # one step serves until the next round
-        better = (each for each in tries if outcome.at(matrix @ each, weights).log_likelihood > working.log_likelihood)
-        coefficients = next(better, start[kept] + step / 64)
-    return Ridge(fit(outcome, matrix, sample, coefficients, penalty), penalty, owners)
+        fitted = fit(outcome, matrix, sample, start[kept], penalty)
+    return Ridge(fitted, penalty, owners)
 
 
 def _coarse(outcome: Outcome) -> Outcome:
