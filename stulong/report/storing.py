@@ -31,10 +31,10 @@ from stulong.reading.text import read_text
 from stulong.saving import write_whole
 
 SETS = {*EXCEPTION, "segment", "itemsets", "design", "adjusted_for"}
-TYPES = {"kind": KINDS, "direction": DIRECTIONS, "test": TESTS}
-TYPES |= dict.fromkeys(["significant", "by_construction", "checked"], bool)
-TYPES |= dict.fromkeys(["group", "target", "explained_by", "outcome", "exposure", "level", "reference"], "str")
-TYPES |= dict.fromkeys(["column", "subgroup", "measure", "note", "reason", "first", "second"], "str")
+TEXTS = ["exposure", "level", "reference", "column", "subgroup", "measure", "outcome", "event", "first", "second"]
+TEXTS += ["group", "target", "form", "explained_by", "changed_most_by", "note", "reason"]
+TYPES = {"kind": KINDS, "direction": DIRECTIONS, "test": TESTS} | dict.fromkeys(TEXTS, "str")  # where cells cannot say
+TYPES |= dict.fromkeys(["significant", "by_construction", "checked", "trend_as_good"], bool)
 TYPES |= dict.fromkeys(["candidates", "splits", "df"], "int64")
 _NOT_PLAIN = re.compile(
     r"""\s*(?:[=+\-@'＝＋－＠]|[−\d.,][\d.,'’\s]*(?:e[-+]?\d+)?\s*$|(?:true|false|inf|infinity|nan|)\s*$)|[\t\r\n]""",
