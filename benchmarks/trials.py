@@ -11,9 +11,10 @@ from stulong.design import Design, Sample
 from stulong.models.binary import Binary
 from stulong.models.effects import Levels, Model
 from stulong.models.fit import Outcome
+from stulong.models.modifiers import search_modifiers
 from stulong.models.numeric import Numeric
 from stulong.models.survival import Survival
-from stulong.models.terms import terms
+from stulong.models.terms import normal_scores, terms
 
 KINDS = ("binary", "numeric", "time")
 Random = np.random.Generator
@@ -112,7 +113,8 @@ def like_benchtm(rng: Random, kind: str, scenario: int, z: float) -> Trial:
     latent[10:20:2] = 0.6 * latent[11:21:2] + 0.7 * latent[10:20:2]
     x = {f"X{k + 1}": expit(0.7 * own - 0.9 * (k % 3 > 0) * (k != 10)) for k, own in enumerate(latent)}
     x |= {f"X{k}": latent[k - 1] > cut for k, cut in {1: 0, 2: 0.6, 4: 0.5, 6: 1, 7: -0.4, 8: 0, 9: 0.8}.items()}
-    columns = pd.DataFrame(x | {"X3": np.digitize(latent[2], [-0.8, 0, 0.5, 1.2])})
+    columns = pd.DataFrame({name: np.where(own, "Y", "N") if own.dtype == bool else own for name, own in x.items()})
+    columns["X3"] = np.array(list("cadbe"))[np.digitize(latent[2], [-0.8, 0, 0.5, 1.2])]
     prognostic, g, behind = [
         (0.5 * x["X1"] + x["X11"], ndtr(20 * (x["X11"] - 0.5)), ("X11",)),
         (x["X14"] - ~x["X8"], x["X14"], ("X14",)),
@@ -148,6 +150,16 @@ def trapped(rng: Random, kind: str, rows: int, trap: str, size: int = 24) -> Tri
     return Trial(columns, exposed, observe(rng, kind, curved(latent) + added + 0.7 * exposed), np.full(rows, 0.7))
 
 
+def by_site(rng: Random, kind: str, rows: int) -> Trial:
+    """Thirty uneven sites, each with an exposure and a risk of its own; and a tenth of a confounder is missing."""
+    columns, z = mixed(rng, rows)
+    site = rng.choice(30, rows, p=rng.dirichlet(np.full(30, 2)))
+    of_site = 0.7 * rng.standard_normal(30)[site]
+    columns["x23"], columns["x1"] = pd.Categorical(site), columns["x1"].mask(rng.random(rows) < 0.1)
+    exposed = rng.random(rows) < expit(of_site + 0.5 * z[1])
+    return Trial(columns, exposed, observe(rng, kind, curved(z) + of_site + 0.7 * exposed), np.full(rows, 0.7))
+
+
 def skewed(rng: Random, rows: int) -> Trial:
     """Costs: a skewed outcome whose spread differs by arm and by column, with an exposure of one in five."""
     columns, z = mixed(rng, rows)
@@ -167,4 +179,19 @@ def surveyed(rng: Random, kind: str, rows: int, clusters: int, by_cluster: bool 
     outcome, effects = _plant(rng, kind, base, exposed, latent[10] > 0.25, z, 0)
     table = pd.DataFrame({"w": rng.lognormal(0.3 * latent[0], 0.5), "s": cluster // 2, "c": cluster})
     sample = Sample.of(table, Design(weight="w", strata="s", cluster="c"), np.ones(rows, bool))
-    return Trial(columns, exposed, outcome, effects, ("x10",), sample)
+    return Trial(columns, exposed, outcome, effects, ("x10",) if z else (), sample)
+
+
+def covers(trial: Trial) -> tuple[bool, bool, bool]:
+    """Whether the first row's raw interval holds its true change, whether the shrunk one does, and if p < 0.05."""
+    first = search_modifiers(trial.model(), trial.exposure, trial.columns).rows[0]
+    if first["form"] == "trend":
+        values = trial.columns[first["column"]].astype(float).to_numpy()
+        scales = [values.clip(*np.quantile(values, [0.025, 0.975])), normal_scores(values)]
+        scale = max(scales, key=lambda own: abs(np.cov(own, trial.effects)[0, 1]) / own.std())
+        truth = np.polyfit(scale, trial.effects, 1)[0] * np.ptp(np.quantile(scale, [0.25, 0.75]))
+    else:
+        truth = trial.effects[first["inside"] == 1].mean() - trial.effects[first["inside"] == 0].mean()
+    truth = truth if isinstance(trial.outcome, Numeric) else np.exp(truth)
+    raw, shrunk = (first[f"{name}_low"] <= truth <= first[f"{name}_high"] for name in ("change", "shrunk"))
+    return raw, shrunk, first["p"] < 0.05

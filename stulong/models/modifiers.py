@@ -13,16 +13,19 @@ from stulong.models.contrasts import Candidate, Contrast, candidate
 from stulong.models.effects import Levels, Model, is_ratio
 from stulong.models.fit import critical_value, fit, records_of, weights_of
 from stulong.models.nuisance import Ridge, dispersion, fit_both
+from stulong.models.numeric import Numeric
 from stulong.models.terms import curve, curve_size, natural_spline
 
 CUT_HANDICAP = 2.5  # the z² by which a cut must beat a trend, as there are many cuts
 THRESHOLD_MARGIN = 6.0  # the z² by which it must do so to tell of a threshold
 PROGNOSTIC_SHARE = 0.5  # of the chance of a false alarm: it goes to the columns that foretell the outcome
 PROGNOSTIC_CHI2 = 7.0  # at which a column is as likely as not to foretell it
-LEAST_OVERLAP = 0.1  # a column that leaves less of the exposure's variance is a copy of it
-MOST_IN_FULL = 5  # significant modifiers that get a fit of their own
+LEAST_LEFT = 0.1  # a column that leaves less of the variance of the exposure, or of the event, is a copy of it
+LEAST_INFORMATION = 0.1  # on the effect. An event in a trial of equal arms gives up to 0.25.
+MOST_IN_FULL, IN_FULL_BELOW = 5, 0.1  # the first column gets a fit of its own, and so many with a p below this
 SLIGHT, REAL = 0.5, 3.0  # the prior's scales, in standard errors: for no modifier to speak of, and for a real one
 POINTS = 40  # of a curve
+EVENTS_FOR_KNOTS = (50, 500, 5000)  # a curve is a straight line below the first, and gains a knot at each
 
 
 class Modifiers(NamedTuple):
@@ -52,7 +55,7 @@ class Scores:
         records = records_of(fitted.sample, len(centred))
         self.is_model_based = fitted.is_model_based
         self.scores = working.weights * centred * working.residuals
-        self.information = working.weights * centred**2 * working.working_weights
+        self.information = working.weights * (centred**2 * working.working_weights).clip(1e-12)
         self.squares, self.expected = self.scores**2 / records, self.information * working.weights / records
         self.clusters, self.units, total = None, records.sum(), self.squares.sum()
         if fitted.sample.design.cluster is not None:
@@ -166,33 +169,35 @@ def shrink(t: float, df: float, odds: float) -> np.ndarray:
     return np.array([either @ grid / either.sum(), np.min(ends), np.max(ends)])
 
 
-def _overlap(column: Candidate, exposed: np.ndarray, weights: np.ndarray) -> float:
-    """The share of the exposure's variance that a column leaves."""
-    totals, ones = np.bincount(column.bins, weights), np.bincount(column.bins, weights * exposed)
-    return (ones @ (1 - ones / totals.clip(1e-300))) / (ones.sum() * (1 - ones.sum() / totals.sum()))
+def _copies(column: Candidate, flags: np.ndarray, weights: np.ndarray) -> bool:
+    """Whether a column all but gives a yes or no. Held fixed, it would leave nothing to compare."""
+    bins = column.bins
+    totals, ones = np.bincount(bins, weights), np.bincount(bins, weights * flags)
+    return ones @ (1 - ones / totals.clip(1e-300)) < LEAST_LEFT * ones.sum() * (1 - ones.sum() / totals.sum())
 
 
 def _on_its_scale(model: Model, figures: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        return np.exp(figures) if is_ratio(model.outcome.measures[-1]) else figures
+    return np.exp(figures) if is_ratio(model.outcome.measures[-1]) else figures
 
 
+@np.errstate(over="ignore")  # in a fit that runs away
 def search_modifiers(model: Model, exposure: Levels, candidates: pd.DataFrame) -> Modifiers:
-    """For each column, the level, cut or trend along which an exposure's effect changes most."""
-    rows = model.known & (exposure.codes >= 0)
+    """For each column, the level, cut or trend along which the effect of an exposure of two levels changes most."""
+    rows, nothing = model.known & (exposure.codes >= 0), Modifiers([], np.nan)
     model, exposed = model.take(rows), exposure.codes[rows] == 1
-    sample, weights = model.sample, weights_of(model.sample, len(exposed))
-    if sample.people(exposed, 2).min() < 2 * LEAST_PEOPLE or not np.ptp(
-        model.outcome.at(0 * weights, weights).residuals
-    ):
-        return Modifiers([], np.nan)
-    columns = (candidate(column if rows.all() else column[rows], exposed, sample) for _, column in candidates.items())
-    varying = [column for column in columns if column and _overlap(column, exposed, weights) > LEAST_OVERLAP]
-    if not any(column.contrasts for column in varying):
-        return Modifiers([], np.nan)
-    ridge, centred = fit_both(model, exposed, varying)
+    outcome, sample, weights = model.outcome, model.sample, weights_of(model.sample, len(exposed))
+    if sample.people(exposed, 2).min() < LEAST_PEOPLE or not np.ptp(outcome.at(0 * weights, weights).residuals):
+        return nothing
+    flags = [exposed] if isinstance(outcome, Numeric) else [exposed, outcome.values == 1]
+    every = (candidate(column if rows.all() else column[rows], exposed, sample) for _, column in candidates.items())
+    columns = [column for column in every if column and not any(_copies(column, own, weights) for own in flags)]
+    if not any(column.contrasts for column in columns):
+        return nothing
+    ridge, centred = fit_both(model, exposed, columns)
     scores = Scores(ridge, centred)
-    bests = [scores.best(column) for column in varying if column.contrasts]
+    if not scores.information.sum() > LEAST_INFORMATION * weights.sum() / records_of(sample, len(exposed)).sum():
+        return nothing
+    bests = [scores.best(column) for column in columns if column.contrasts]
     shares = _shares(ridge, [best.column.name for best in bests])
 
     found: list[dict[str, Any]] = []
@@ -201,7 +206,7 @@ def search_modifiers(model: Model, exposure: Levels, candidates: pd.DataFrame) -
         best, share = bests[place], shares[place]
         p = -np.expm1(np.log1p(-min(np.exp(best.log_p), 1 - 1e-16)) / share)  # Šidák's, with weights
         change, error = best.change, best.error
-        if not found or (p < 0.05 and len(found) < MOST_IN_FULL):
+        if not found or (p < IN_FULL_BELOW and len(found) < MOST_IN_FULL):
             in_full = _in_full(ridge, exposed, centred, best)
             change, error = in_full if np.isfinite(in_full).all() else (change, error)
         raw = change + error * critical_value(df) * np.array([0, -1, 1])
@@ -220,16 +225,15 @@ def search_modifiers(model: Model, exposure: Levels, candidates: pd.DataFrame) -
 def _fifth_lowest(values: np.ndarray, sample: Sample) -> float:
     """The lowest value that has five people at or below it."""
     order = np.argsort(values, kind="stable")
-    new = (
-        records_of(sample, len(values))[order]
-        if sample.persons is None
-        else ~pd.Index(sample.persons[order]).duplicated()
-    )
+    new = records_of(sample, len(values))[order]
+    if sample.persons is not None:
+        new = ~pd.Index(sample.persons[order]).duplicated()
     return np.append(values[order], np.inf)[np.searchsorted(new.cumsum(), LEAST_PEOPLE)]
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def effect_along(model: Model, exposure: Levels, values: np.ndarray) -> pd.DataFrame:
-    """An exposure's effect as a natural spline in a measurement. It has no rows where people are too few."""
+    """An exposure's effect as a natural spline in a measurement. It has no rows where there is no estimate."""
     rows = model.known & (exposure.codes >= 0) & np.isfinite(values)
     model, exposed, values = model.take(rows), exposure.codes[rows] == 1, values[rows]
     sample, weights, names = model.sample, weights_of(model.sample, len(values)), ["value", "estimate", "low", "high"]
@@ -239,11 +243,9 @@ def effect_along(model: Model, exposure: Levels, values: np.ndarray) -> pd.DataF
     low, high = max(low, _fifth_lowest(values, sample)), min(high, -_fifth_lowest(-values, sample))
     if low >= high:
         return pd.DataFrame(columns=names, dtype=float)
-    events, scaled = (
-        model.outcome.events(records_of(sample, len(values))),
-        (values.clip(low, high) - low) / (high - low),
-    )
-    shares = np.linspace(0.1, 0.9, 2 + np.searchsorted([50, 500, 5000], events))
+    events = model.outcome.events(records_of(sample, len(values)))
+    scaled = (values.clip(low, high) - low) / (high - low)
+    shares = np.linspace(0.1, 0.9, 2 + np.searchsorted(EVENTS_FOR_KNOTS, events))
     knots = np.unique(np.quantile(scaled, shares, weights=weights, method="inverted_cdf"))
 
     def basis(x: np.ndarray) -> np.ndarray:
@@ -255,4 +257,4 @@ def effect_along(model: Model, exposure: Levels, values: np.ndarray) -> pd.DataF
     slopes = fitted.infer(fitted.of_terms(np.arange(-terms.shape[1], 0)))
     estimates, errors = grid @ slopes.values, np.sqrt(((grid @ slopes.covariance) * grid).sum(axis=1))
     figures = estimates + np.outer([0, -1, 1], errors * critical_value(slopes.df.min()))
-    return pd.DataFrame(dict(zip(names, [np.linspace(low, high, POINTS), *_on_its_scale(model, figures)], strict=True)))
+    return pd.DataFrame(np.c_[np.linspace(low, high, POINTS), _on_its_scale(model, figures).T], columns=names).dropna()
