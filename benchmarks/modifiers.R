@@ -6,7 +6,9 @@ family <- if (arguments[1] == "binary") binomial() else gaussian()
 for (name in c("partykit", "grf", "coin")) suppressMessages(loadNamespace(name))
 
 # The instability tests at the root of the tree, on the exposure's coefficient, with Bonferroni's correction.
+# The exposure is centred, or the tests would answer to main effects too.
 glmtree <- function(table, x, alpha = 0) {
+  table$exposed <- table$exposed - mean(table$exposed)
   formula <- as.formula(paste("y ~ exposed |", paste(names(x), collapse = " + ")))
   tree <- partykit::glmtree(formula, data = table, family = family, parm = 2, alpha = alpha)
   p <- partykit::nodeapply(tree, 1, partykit::info_node)[[1]]$test["p.value", ]

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -28,7 +28,7 @@ Maker = Callable[[np.random.Generator], Trial]
 Found = tuple[float, str, float]  # the p of "the effect varies", the first column, and the seconds of CPU
 
 
-def drawn(name: str, makers: list[Maker], size: int = TABLES) -> Iterator[Trial]:
+def drawn(name: str, makers: Sequence[Maker], size: int = TABLES) -> Iterator[Trial]:
     """Tables from each maker in turn, the same for every method."""
     return (makers[k % len(makers)](np.random.default_rng([k, zlib.crc32(name.encode())])) for k in range(size))
 
@@ -66,7 +66,7 @@ def has_r() -> bool:
     return bool(shutil.which("Rscript")) and subprocess.run(check, capture_output=True).returncode == 0
 
 
-def _rate(method: str, name: str, makers: list[Maker]) -> str:
+def _rate(method: str, name: str, makers: Sequence[Maker]) -> str:
     """Per cent significant: with a right column first, if there is one."""
     tables = list(drawn(name, makers, round(TABLES * SHARE_FOR.get(method, 1))))
     in_python = {"stulong": ours, "Bonferroni": bonferroni}.get(method)
@@ -117,7 +117,9 @@ def coverage() -> None:
     for z in (0, 2, 4, 6):
         makers = [maker for kind in KINDS for maker in planted(kind, z=z)]
         raw, shrunk, significant = np.array([trials.covers(trial) for trial in drawn(f"z {z}", makers, 240)]).T
-        rates = (f"{100 * own.mean():.0f} of {len(own)}" for own in (raw, shrunk, raw[significant], shrunk[significant]))
+        rates = (
+            f"{100 * own.mean():.0f} of {len(own)}" for own in (raw, shrunk, raw[significant], shrunk[significant])
+        )
         row(f"A planted z of {z}", *rates)
 
 

@@ -10,7 +10,7 @@ from scipy.special import expit, ndtr
 from stulong.design import Design, Sample
 from stulong.models.binary import Binary
 from stulong.models.effects import Levels, Model
-from stulong.models.fit import Outcome
+from stulong.models.fit import Outcome, records_of
 from stulong.models.modifiers import search_modifiers
 from stulong.models.numeric import Numeric
 from stulong.models.survival import Survival
@@ -30,7 +30,8 @@ class Trial(NamedTuple):
 
     def model(self, *adjusters: str) -> Model:
         sample = self.sample or Sample(Design(), rows=len(self.exposed))
-        return Model(self.outcome, sample, terms(self.columns[list(adjusters)], sample.weights))
+        events = self.outcome.events(records_of(sample, len(self.exposed)))
+        return Model(self.outcome, sample, terms(self.columns[list(adjusters)], sample.weights, events))
 
     @property
     def exposure(self) -> Levels:

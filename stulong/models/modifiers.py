@@ -16,9 +16,9 @@ from stulong.models.nuisance import Ridge, dispersion, fit_both
 from stulong.models.numeric import Numeric
 from stulong.models.terms import curve, curve_size, natural_spline
 
-CUT_HANDICAP = 2.5  # the z² by which a cut must beat a trend, as there are many cuts
-THRESHOLD_MARGIN = 6.0  # the z² by which it must do so to tell of a threshold
-PROGNOSTIC_SHARE = 0.5  # of the chance of a false alarm: it goes to the columns that foretell the outcome
+CUT_HANDICAP = 4.0  # the z² by which a cut must beat a trend, as there are many cuts
+THRESHOLD_MARGIN = 7.0  # the z² by which it must do so to tell of a threshold
+PROGNOSTIC_SHARE = 2 / 3  # of the chance of a false alarm: it goes to the columns that foretell the outcome
 PROGNOSTIC_CHI2 = 7.0  # at which a column is as likely as not to foretell it
 LEAST_LEFT = 0.1  # a column that leaves less of the variance of the exposure, or of the event, is a copy of it
 LEAST_INFORMATION = 0.1  # on the effect. An event in a trial of equal arms gives up to 0.25.
@@ -35,15 +35,20 @@ class Modifiers(NamedTuple):
     p: float
 
 
+class Estimate(NamedTuple):
+    change: float
+    error: float
+    df: float
+
+
 class Best(NamedTuple):
-    """A column's strongest contrast. The change is one Newton step from none."""
+    """A column's strongest contrast."""
 
     column: Candidate
     contrast: Contrast
     log_p: float  # allowing for the column's other contrasts
     tries: float  # how many independent tests those are worth
-    change: float
-    error: float
+    estimate: Estimate  # one Newton step from no change
     trend_as_good: bool
 
 
@@ -57,6 +62,7 @@ class Scores:
         self.scores = working.weights * centred * working.residuals
         self.information = working.weights * (centred**2 * working.working_weights).clip(1e-12)
         self.squares, self.expected = self.scores**2 / records, self.information * working.weights / records
+        self.fourths = self.squares**2 / records
         self.clusters, self.units, total = None, records.sum(), self.squares.sum()
         if fitted.sample.design.cluster is not None:
             self.clusters = np.unique(np.asarray(fitted.sample.clusters), return_inverse=True)[1]
@@ -65,32 +71,37 @@ class Scores:
         if not self.is_model_based:
             self.expected *= total / self.expected.sum()
 
-    def _sandwich(self, bins: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
+    def _test(self, bins: np.ndarray, contrasts: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Each contrast's score, its variance, and the normal |z| that has its p.
+
+        A third of the sandwich and two thirds of the model's variance make a skewed score follow the likelihood
+        ratio, which rare events need. Where the model's variance is not to be trusted, the sandwich alone must agree.
+        """
         size = contrasts.shape[1]
+        scores = contrasts @ np.bincount(bins, self.scores, size)
         if self.clusters is None:
-            return contrasts**2 @ np.bincount(bins, self.squares, size)
-        totals = np.bincount(self.clusters * size + bins, self.scores, self.units * size).reshape(-1, size)
-        return ((contrasts @ (totals.T @ totals)) * contrasts).sum(axis=1)
+            sandwich = contrasts**2 @ np.bincount(bins, self.squares, size) + 1e-150
+        else:
+            totals = np.bincount(self.clusters * size + bins, self.scores, self.units * size).reshape(-1, size)
+            sandwich = ((contrasts @ (totals.T @ totals)) * contrasts).sum(axis=1).clip(1e-150)
+        blend = (2 * contrasts**2 @ expected + sandwich) / 3
+        variances = blend if self.is_model_based else np.maximum(blend, sandwich)
+        if self.clusters is None:  # Edgeworth's term: a sum of few scores, over its own spread, has light tails
+            z = np.abs(scores) / np.sqrt(variances)
+            fourths = contrasts**4 @ np.bincount(bins, self.fourths, size) / np.maximum(blend, sandwich) ** 2
+            return scores, variances, z + fourths * np.clip(z**3 - 3 * z, 0, 100) / 12
+        t = np.sqrt((self.units - 1) * scores**2 / (self.units * sandwich - scores**2).clip(1e-9 * sandwich))
+        return scores, variances, np.minimum(np.abs(scores) / np.sqrt(blend), -ndtri(stdtr(self.units - 1, -t)))
 
     def best(self, column: Candidate) -> Best:
-        """Test each contrast of a column.
-
-        A third of the sandwich and two thirds of the model's variance make the score test follow the likelihood
-        ratio, which rare events need. Where the model's is not to be trusted, Student's test must agree.
-        """
+        """Test each contrast of a column, centred among the rows where the column is known."""
         bins, values = column.bins, np.array([each.values for each in column.contrasts], float)
-        score, information, expected = (
-            np.bincount(bins, own, values.shape[1] + 1) for own in (self.scores, self.information, self.expected)
+        information, expected = (
+            np.bincount(bins, own, values.shape[1] + 1) for own in (self.information, self.expected)
         )
         means = values @ information[:-1] / information[:-1].sum()
         contrasts = np.column_stack([values - means[:, None], np.zeros(len(values))])
-        totals, sandwich = contrasts @ score, self._sandwich(bins, contrasts).clip(1e-300)
-        variances = (2 * contrasts**2 @ expected + sandwich) / 3
-        z = np.abs(totals) / np.sqrt(variances)
-        if not self.is_model_based:
-            t = np.sqrt((self.units - 1) * totals**2 / (self.units * sandwich - totals**2).clip(1e-9 * sandwich))
-            z = np.minimum(z, -ndtri(stdtr(self.units - 1, -t)))
-            variances = np.maximum(variances, sandwich)
+        totals, variances, z = self._test(bins, contrasts, expected)
 
         is_trend = np.array([each.form == "trend" for each in column.contrasts])
         handicaps = CUT_HANDICAP * (is_trend.any() & ~is_trend)
@@ -100,8 +111,8 @@ class Scores:
         tries = np.exp(log_p - np.log(2) - log_ndtr(-z[place]))
         slope = contrasts[place] ** 2 @ information
         as_good = bool((z[is_trend] ** 2 > z[place] ** 2 - THRESHOLD_MARGIN).any())
-        change, error = totals[place] / slope, np.sqrt(variances[place]) / slope
-        return Best(column, column.contrasts[place], log_p, tries, change, error, as_good)
+        estimate = Estimate(totals[place] / slope, np.sqrt(variances[place]) / slope, min(self.units - 1, 1e6))
+        return Best(column, column.contrasts[place], log_p, tries, estimate, as_good)
 
 
 @cache
@@ -140,8 +151,8 @@ def _shares(ridge: Ridge, names: list[str]) -> np.ndarray:
     return (1 - PROGNOSTIC_SHARE) / len(names) + PROGNOSTIC_SHARE * chances / chances.sum()
 
 
-def _in_full(ridge: Ridge, exposed: np.ndarray, centred: np.ndarray, best: Best) -> tuple[float, float]:
-    """The change and its standard error from a fit that has it. NaN if that does not settle."""
+def _in_full(ridge: Ridge, exposed: np.ndarray, centred: np.ndarray, best: Best) -> Estimate:
+    """The change from a fit that has it, if that settles. The propensity is in it, in case the other terms err."""
     null, bins = ridge.fitted, best.column.bins
     values, missing = np.append(best.contrast.values, 0.0)[bins], bins == len(best.contrast.values)
     added = [values, (exposed - centred) * values, exposed - centred, exposed * values]
@@ -150,7 +161,8 @@ def _in_full(ridge: Ridge, exposed: np.ndarray, centred: np.ndarray, best: Best)
     penalty[-3:-1] = null.working.weights @ null.working.working_weights / 1e4  # they may barely vary
     fitted = fit(null.outcome, np.vstack([null.matrix.T, *added]).T, null.sample, null.coefficients, penalty)
     inference = fitted.infer(fitted.of_terms(np.array([-1])))
-    return inference.values[0], inference.errors[0]
+    estimate = Estimate(inference.values[0], inference.errors[0], min(inference.df[0], 1e6))
+    return estimate if np.isfinite(estimate).all() else best.estimate
 
 
 def shrink(t: float, df: float, odds: float) -> np.ndarray:
@@ -180,7 +192,7 @@ def _on_its_scale(model: Model, figures: np.ndarray) -> np.ndarray:
     return np.exp(figures) if is_ratio(model.outcome.measures[-1]) else figures
 
 
-@np.errstate(over="ignore")  # in a fit that runs away
+@np.errstate(over="ignore", invalid="ignore")  # in a fit that runs away
 def search_modifiers(model: Model, exposure: Levels, candidates: pd.DataFrame) -> Modifiers:
     """For each column, the level, cut or trend along which the effect of an exposure of two levels changes most."""
     rows, nothing = model.known & (exposure.codes >= 0), Modifiers([], np.nan)
@@ -201,14 +213,11 @@ def search_modifiers(model: Model, exposure: Levels, candidates: pd.DataFrame) -
     shares = _shares(ridge, [best.column.name for best in bests])
 
     found: list[dict[str, Any]] = []
-    df = min(scores.units - 1, 1e6)
     for place in np.argsort([best.log_p for best in bests] - np.log(shares), kind="stable"):
         best, share = bests[place], shares[place]
         p = -np.expm1(np.log1p(-min(np.exp(best.log_p), 1 - 1e-16)) / share)  # Šidák's, with weights
-        change, error = best.change, best.error
-        if not found or (p < IN_FULL_BELOW and len(found) < MOST_IN_FULL):
-            in_full = _in_full(ridge, exposed, centred, best)
-            change, error = in_full if np.isfinite(in_full).all() else (change, error)
+        is_leading = not found or (p < IN_FULL_BELOW and len(found) < MOST_IN_FULL)
+        change, error, df = _in_full(ridge, exposed, centred, best) if is_leading else best.estimate
         raw = change + error * critical_value(df) * np.array([0, -1, 1])
         shrunk = error * shrink(change / error, df, share / best.tries)
         inside = np.full(len(rows), -1, np.int8)

@@ -19,10 +19,9 @@ from stulong.models.fit import Fit, Outcome, Working, design_matrix, fit, record
 from stulong.models.survival import Survival
 
 MOST_ROUNDS = 8
-MOST_TIMES = 2000
+MOST_TIMES = 2000  # of events, beyond which neighbouring ones are tied
 MOST_NEW_TERMS, MOST_NEW_PRODUCTS = 30, 6  # in one round
 MOST_FACTORS = 150  # the terms whose products are screened
-EVENTS_PER_NOISE, MOST_NOISE = 25, 10  # the screen lets in about one useless term for so many events, up to so many
 STEP_COST = 8.0  # the z² that the best of a column's many steps gains by chance
 HARMLESS = 0.1  # times the root of the events: what both fits miss with a smaller z² barely moves a test
 FADES = 2.0  # the z² below which the ridge takes a term to 0
@@ -114,25 +113,24 @@ def _grow(model: Model, columns: list[Candidate], records: np.ndarray, *further:
     outcome, sample, weights = model.outcome, model.sample, weights_of(model.sample, len(records))
     matrix = design_matrix(outcome, model.adjusters.matrix, *further)
     owners = np.array([*[None] * outcome.has_intercept, *model.adjusters.owners, *[None] * len(further)], object)
-    fixed, least, events = len(owners), LEAST_PENALTY * weights.sum() / records.sum(), outcome.events(records)
-    bar, cost = -2 * np.log(np.clip(events / EVENTS_PER_NOISE, 1, MOST_NOISE)), 2 * np.log(len(columns))
+    fixed, least = len(owners), LEAST_PENALTY * weights.sum() / records.sum()
+    cost, harmless = 2 * np.log(len(columns)), HARMLESS * np.sqrt(outcome.events(records))
     penalty = np.full(fixed, least)
     fitted = fit(outcome, matrix, sample, penalty=penalty)
     for done in range(MOST_ROUNDS):
-        working, coefficients = fitted.working, fitted.coefficients
+        working = fitted.working
         unit = max(dispersion(working, records), 1e-12 * outcome.variance * least)
         scores, variances = weights * working.residuals, unit * weights * working.working_weights + 1e-300
         offers = [offer for column in columns for offer in _of_column(column, scores, variances, cost)]
         offers += _of_products(_factors(matrix, owners, columns), scores, variances) if done else []
-        offers = sorted((each for each in offers if each.excess > bar), key=lambda each: -each.excess)[:MOST_NEW_TERMS]
-        if done and (not offers or offers[0].excess < HARMLESS * np.sqrt(events)):
+        offers = sorted((each for each in offers if each.excess > 0), key=lambda each: -each.excess)[:MOST_NEW_TERMS]
+        if done and (not offers or offers[0].excess < harmless):
             break
         new = np.array([each.table[each.cells] * each.times for each in offers], float).reshape(-1, len(records))
-        matrix, start = np.vstack([matrix.T, _standardised(new, weights)]).T, np.append(coefficients, 0 * new[:, 0])
+        matrix, start = np.vstack([matrix.T, _standardised(new, weights)]).T, np.pad(fitted.coefficients, (0, len(new)))
         information = working.information(matrix)
-        target = information @ start + scores @ matrix
-        penalty = _penalties(information, target, least, unit, fixed)
-        kept = (np.arange(len(penalty)) < fixed) | (penalty < 5 * information.diagonal())
+        penalty = _penalties(information, information @ start + scores @ matrix, least, unit, fixed)
+        kept = (np.arange(len(penalty)) < fixed) | (penalty < 5 * information.diagonal())  # the rest have faded
         owners = np.array([*owners, *(each.owner for each in offers)], object)[kept]
         matrix, penalty = matrix.T[kept].T, penalty[kept]
         fitted = fit(outcome, matrix, sample, start[kept], penalty)
