@@ -11,6 +11,7 @@ import pandas as pd
 import psutil
 import pytest
 from browsing import check_keyboard, check_layout, check_with_axe
+from bs4 import BeautifulSoup
 from commands import STULONG, prose, snapshot, stulong
 
 from stulong import InputError, cli, read_results
@@ -128,6 +129,11 @@ def test_the_index_gives_the_figures_of_the_nhefs_page(report):
     rules, exceptions = re.search(r"([\d,]+) rules and ([\d,]+) exceptions are significant", index).groups()
     assert re.search(rf" {rules} of [\d,]+ positively dependent rules are significant", own)
     assert f" {exceptions} exceptions are significant" in own
+    card = (
+        BeautifulSoup((report / "index.html").read_bytes(), "html.parser").select_one(".card .sentence").get_text(" ")
+    )
+    assert all(name in card for name in ("Income", "BMI", "Sex")), "The index words another finding than it shows."
+    assert " ".join(card.split()) in own
 
 
 def test_downloads_have_numbers_as_numbers(report):
