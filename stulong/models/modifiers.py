@@ -210,12 +210,12 @@ def search_modifiers(model: Model, exposure: Levels, candidates: pd.DataFrame) -
     if not scores.information.sum() > LEAST_INFORMATION * weights.sum() / records_of(sample, len(exposed)).sum():
         return nothing
     bests = [scores.best(column) for column in columns if column.contrasts]
-    shares = _shares(ridge, [best.column.name for best in bests])
+    shares, log_ps = _shares(ridge, [best.column.name for best in bests]), np.array([best.log_p for best in bests])
+    ps = -np.expm1(np.log1p(-np.exp(log_ps).clip(max=1 - 1e-16)) / shares)  # Šidák's, with weights
 
     found: list[dict[str, Any]] = []
-    for place in np.argsort([best.log_p for best in bests] - np.log(shares), kind="stable"):
-        best, share = bests[place], shares[place]
-        p = -np.expm1(np.log1p(-min(np.exp(best.log_p), 1 - 1e-16)) / share)  # Šidák's, with weights
+    for place in np.lexsort([log_ps - np.log(shares), ps]):
+        best, share, p = bests[place], shares[place], ps[place]
         is_leading = not found or (p < IN_FULL_BELOW and len(found) < MOST_IN_FULL)
         change, error, df = _in_full(ridge, exposed, centred, best) if is_leading else best.estimate
         raw = change + error * critical_value(df) * np.array([0, -1, 1])
