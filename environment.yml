@@ -30,6 +30,7 @@ dependencies:
   - pylatexenc>=2.10
   - pymysql>=1.2
   - pyreadstat>=1.3.3
+  - scikit-learn>=1.8
   - scipy>=1.16.3
   - seaborn>=0.13
   - tqdm>=4.66
