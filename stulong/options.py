@@ -35,6 +35,11 @@ _at_most_1 = partial(check_number, high=1)
 _at_least_2 = partial(check_length, least=2)
 
 
+def _positive(name: str, value: object) -> None:
+    if value is not None:
+        check_number(name, value, low=0)
+
+
 def _option(default: T, about: dict[str, Any]) -> T:
     return field(default=default, metadata=about)
 
@@ -46,17 +51,32 @@ class Options:
     columns: Names = _option(None, _names(QUESTION, "use only these columns"))
     exclude: Names = _option(None, _names(QUESTION, "leave these columns out"))
     outcome: str | None = _option(
-        None, _about(QUESTION, "only findings that lead to this column, or to one value of it", metavar="NAME[=VALUE]")
+        None, _about(QUESTION, "the column to explain, or the value of it that is the event", metavar="NAME[=VALUE]")
     )
-    exposures: Names = _option(None, _names(QUESTION, "only findings that start from these columns"))
+    time: str | None = _option(None, _name(QUESTION, "the follow-up time to the outcome's event, or none"))
+    horizon: float | None = _option(
+        None, _about(QUESTION, "the follow-up time at which risks are stated", _positive, metavar="TIME", type=float)
+    )
+    exposures: Names = _option(
+        None, _names(QUESTION, "the columns whose effect is asked for, or one level of each", metavar="NAME[=VALUE]")
+    )
+    reference: Mapping[str, Any] | Names = _option(
+        None,
+        _names(
+            QUESTION,
+            "the level that an exposure's others are set against, or the outcome's value for no event",
+            metavar="NAME=VALUE",
+        ),
+    )
     subgroups: Names = _option(None, _names(QUESTION, "only these columns may define subgroups"))
-    adjust: Names = _option(None, _names(QUESTION, "hold these columns fixed in rules and interactions"))
+    adjust: Names = _option(None, _names(QUESTION, "hold these columns fixed by regression, or all"))
+    later: Names = _option(
+        None, _names(QUESTION, "columns recorded after the exposure: never an exposure, subgroup or explanation")
+    )
     where: Names = _option(
         None, _names(QUESTION, "keep the rows that meet each condition, such as Age>=20", metavar="CONDITION")
     )
-    group: str | None = _option(
-        None, _name(QUESTION, "set the leading rules side by side for each value of this column")
-    )
+    group: str | None = _option(None, _name(QUESTION, "compare the leading links across the values of this column"))
 
     count: str | None = _option(None, _name(SAMPLE, "the column that says how many records a row stands for, or none"))
     weight: str | None = _option(None, _name(SAMPLE, "the column of sampling weights, or none"))
@@ -78,7 +98,7 @@ class Options:
         False, _switch(THRESHOLDS, "keep both directions, and longer findings that add nothing")
     )
     keep_all: bool = _option(
-        False, _switch(THRESHOLDS, "keep every rule and exception that passes the thresholds, significant or not")
+        False, _switch(THRESHOLDS, "keep all that passes the thresholds, significant or not, and however many")
     )
 
     bins: int = _option(4, _whole(PREPARING, "intervals for a continuous column", _at_least_2))

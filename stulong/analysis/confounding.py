@@ -1,75 +1,139 @@
-"""A fourth attribute that removes or reverses a finding. That does not make it the cause: it may lie on the path."""
+"""The column that changes an estimate most. That does not make it the cause: it may lie on the path."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-import pandas as pd
+from scipy import sparse
 
-from stulong.analysis.similarity import kinship
-from stulong.counting.cells import Cells, counts_of
-from stulong.counting.sample import MOST_STRATA, Strata
-from stulong.evidence.change import change_in
-from stulong.evidence.stratified import Pooled
+from stulong.analysis.construction import Construction
+from stulong.core.measures import ratio
+from stulong.limits import LEAST_PEOPLE
+from stulong.mining.orienting import hints
+from stulong.models.effects import Compared, Model, compare, figures_of
+from stulong.models.terms import Terms, terms
 
-MOST_TRIED = 40  # for each finding, the attributes most related to its own; an unrelated one cannot confound it
-GONE, HALVED = 0.25, 0.5  # shares of the log estimate: the first is enough, and the second if the rest could be chance
-SURELY_MOVED = 3.5  # standard errors, as many attributes are tried
-MOST_BLURRED = 3  # times the crude error. Past it, the attribute merely restates one of the finding's own.
-
-
-def _estimates(cells: Cells, strata: Strata) -> tuple[np.ndarray, np.ndarray]:
-    """The log of the odds ratio of rules, or of the change of interactions, and its error for independent rows."""
-    cells = replace(cells, items=cells.items.holding(strata))
-    if cells.z.any():
-        change = change_in(cells, tested=False)
-        return change.size, change.error
-    pooled = Pooled.of(counts_of(cells.totals).whole)
-    with np.errstate(divide="ignore"):
-        return np.log(pooled.odds_ratio), pooled.error
-
-
-def _to_try(cells: Cells) -> np.ndarray:
-    """For each finding and attribute, whether to look within its levels."""
-    items = cells.items
-    owners = items.attribute[np.hstack([cells.a, cells.b, cells.z])]
-    used, everyone = np.unique(owners[owners >= 0]), np.arange(len(items.columns))
-    kin = np.zeros((len(everyone) + 1, len(everyone)))
-    kin[used] = kinship(items, used, everyone)
-    related = np.sqrt(kin[owners].clip(0)).sum(axis=1)
-    related[(owners[:, :, None] == everyone).any(axis=1) | ~items.among(None)] = -1
-    return (related >= 0) & (related >= np.sort(related, axis=1)[:, -MOST_TRIED:][:, :1])
+MOST_FITTED = 3  # candidates for each estimate; the screen puts the likeliest first
+EXPLAINING_ATTENUATION = 0.5  # the share of an estimate, on the log scale for a ratio, that an explanation removes
+SURELY_MOVED = 3.5  # standard errors of that move, as many columns are screened
+MAX_SE_INFLATION = 3  # past this, the column merely restates the exposure
+LEAST_KNOWN = 0.5  # the share of an estimate's rows in which a candidate must be known
+SCREENED_CELLS = 3_000_000  # rows times candidates
+EXPLANATION = (
+    "explained_by",
+    "changed_most_by",
+    "crude_estimate",
+    "stratified_estimate",
+    "stratified_low",
+    "stratified_high",
+)
 
 
-def explained_by(cells: Cells, levels: Callable[[int], np.ndarray]) -> pd.DataFrame:
-    """For each rule or interaction, the attribute that removes most of it, and the estimates without and with that.
+@dataclass(frozen=True, eq=False)
+class Confounders:
+    """Screens the `candidates` by counting, and fits the likeliest few, uncut."""
 
-    `levels` gives each row's level of an attribute, which should be finer than the intervals that were mined.
-    """
-    items, size = cells.items, len(cells)
-    names, estimates, least = np.full(size, None, object), np.full((size, 2), np.nan), np.full(size, HALVED)
-    tried = _to_try(cells) if size else np.zeros((0, 0), bool)
-    usual = _estimates(cells, items.strata)
-    for place in np.flatnonzero(tried.any(axis=0)).tolist():
-        rows, codes, name = np.flatnonzero(tried[:, place]), levels(place), items.attributes[place]
-        if (strata := items.strata.within(name, codes)).size > MOST_STRATA:
-            continue
-        own = cells.take(rows)
-        crude, crude_error = (part[rows] for part in usual)
-        if codes.min() < 0:  # on the same rows
-            crude, crude_error = _estimates(own, items.strata.within(name, np.minimum(codes, 0)))
-        within, error = _estimates(own, strata)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            left = within / crude
-            moved = np.abs(crude - within) > SURELY_MOVED * np.sqrt(np.maximum(error**2 - crude_error**2, 0))
-            was_there = (crude * usual[0][rows] > 0) & (np.abs(crude) > 2 * crude_error)
-            gone = (left <= GONE) | (np.abs(within) < 2 * error)
-            better = was_there & moved & gone & (error < MOST_BLURRED * crude_error) & (left < least[rows])
-        names[rows[better]], least[rows[better]] = name, left[better]
-        estimates[rows[better]] = np.exp([crude[better], within[better]]).T
-    columns = {
-        "explained_by": pd.array(names, "str"),
-        "crude_estimate": estimates[:, 0],
-        "stratified_estimate": estimates[:, 1],
-    }
-    return pd.DataFrame(columns)
+    construction: Construction
+    candidates: list[str]
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        return self.construction.variables.some_rows(np.clip(SCREENED_CELLS // len(self.candidates), 3000, 50_000))
+
+    @cached_property
+    def _levels(self) -> tuple[sparse.csc_array, np.ndarray]:
+        """Which rows have each level of each candidate, missing included, and where each candidate's levels start."""
+        codes = np.array(
+            [self.construction.variables.codes(name)[self._rows] + 1 for name in self.candidates], np.int32
+        )
+        sizes = codes.max(axis=1) + 1
+        places = (codes + (sizes.cumsum() - sizes)[:, None]).T.ravel()
+        ends = np.arange(0, len(places) + 1, len(codes))
+        return sparse.csc_array(
+            (np.ones(len(places)), places, ends), (sizes.sum(), len(self._rows))
+        ), sizes.cumsum() - sizes
+
+    def _screened(self, known: np.ndarray, term: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+        """How far each candidate would move a term's coefficient in least squares, up to a common factor."""
+        vectors = np.zeros((len(known), 3))
+        vectors[known] = np.column_stack([np.ones(len(term)), term - term.mean(), residuals - residuals.mean()])
+        (membership, starts), vectors = self._levels, vectors[self._rows]
+        totals = membership @ vectors
+        is_known = totals[starts, 0] <= (1 - LEAST_KNOWN) * vectors[:, 0].sum()
+        totals[starts] = 0
+        n, of_term, of_residuals = totals.T
+        shared, taken = (np.add.reduceat(of_term * each / n.clip(1), starts) for each in (of_residuals, of_term))
+        return is_known * np.nan_to_num(np.abs(ratio(shared, (vectors[:, 1] ** 2).sum() - taken)), posinf=0)
+
+    @cached_property
+    def _hints(self) -> dict[str, int]:
+        items = self.construction.variables.items
+        return dict(zip(items.attributes, np.sign(hints(items)).tolist(), strict=True))
+
+    def _could_follow(self, own: Collection[str]) -> np.ndarray:
+        """The candidates whose names say that they come after a link: a result, or anything after sex and age."""
+        latest = min(0, max(self._hints.get(name, 0) for name in own))
+        return np.array([self._hints[name] > latest for name in self.candidates])
+
+    def _likeliest(self, scores: np.ndarray, own: Collection[str], most: int) -> list[str]:
+        order = np.argsort(-scores, kind="stable")[: min(10 * MOST_FITTED, np.count_nonzero(scores >= 0))]
+        ranked = [self.candidates[place] for place in order]
+        usable = (x for x in ranked if x not in own and not any(self.construction.restates(x, name) for name in own))
+        return [name for name, _ in zip(usable, range(most), strict=False)]
+
+    def _with(self, name: str, model: Model, term: np.ndarray, known: np.ndarray, sides: list[np.ndarray]) -> Any:
+        """The model's rows that know a candidate too, and the estimate on them with it held fixed."""
+        weights = model.sample.weights
+        own = terms(self.construction.variables.frame([name], known), weights)
+        if sides:
+            own = own.joined(Terms.of("", *(own.matrix * side[:, None] for side in sides)))
+        people = model.sample.people(np.where(own.known, term, -1), 2)
+        if own.known.mean() < LEAST_KNOWN or people.min() < LEAST_PEOPLE:
+            return own.known, None
+        return own.known, compare(model.holding(own).take(own.known), term[own.known, None])
+
+    def explanation(
+        self,
+        model: Model,
+        term: np.ndarray,
+        own: Collection[str],
+        measure: str,
+        sides: Collection[np.ndarray] = (),
+        most: int = MOST_FITTED,
+    ) -> dict[str, Any]:
+        """The columns of `EXPLANATION` for a term of 1, 0 and −1 (unknown). Both figures are from the same rows.
+
+        `own` are the finding's attributes. If the term is the product of two `sides`, a candidate may modify each.
+        """
+        known = model.known & (term >= 0)
+        if not set(self.candidates) - set(own) or not known.any():
+            return {}
+        model, term, sides = model.take(known), term[known], [side[known] for side in sides]
+        model = model.holding(Terms.of("", *sides)) if sides else model
+        whole = compare(model, term[:, None])
+        if sides:
+            scores = np.sqrt(self.construction.variables.similarity(own, self.candidates).clip(0)).sum(axis=0)
+        else:
+            scores = self._screened(known, term, whole.fitted.working.residuals)
+            scores[self._could_follow(own)] = -1
+
+        def estimate(compared: Compared) -> tuple[float, float]:
+            return compared.by_measure[measure].values[0], compared.by_measure[measure].errors[0]
+
+        found = {}
+        for name in self._likeliest(scores, own, most):
+            rows, adjusted = self._with(name, model, term, known, sides)
+            if adjusted is None:
+                continue
+            crude = whole if rows.all() else compare(model.take(rows), term[rows, None])
+            (before, first_error), (after, error) = estimate(crude), estimate(adjusted)
+            if not (error < MAX_SE_INFLATION * first_error and before * estimate(whole)[0] > 0):
+                continue
+            has_moved = abs(before - after) > SURELY_MOVED * np.sqrt(max(error**2 - first_error**2, 0))
+            explains = has_moved and abs(before) > 2 * first_error and after / before <= 1 - EXPLAINING_ATTENUATION
+            figures = figures_of(crude, measure)[0, 0], *figures_of(adjusted, measure)[0, :3]
+            rank = explains, 1 - after / before if explains else abs(after - before)
+            found[rank] = dict(zip(EXPLANATION, (name if explains else None, name, *figures), strict=True))
+        return found[max(found)] if found else {}

@@ -1,90 +1,174 @@
-"""The interactions that a report leads with: sure, large, the same story on every scale, and no echo of one another."""
+"""The interactions that lead when no outcome is named. Counts have screened them; the model must confirm each.
 
-from collections import Counter
-from itertools import permutations
+Nothing here depends on which attribute is worded as the consequent, so a column's name cannot change what is found.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import ndtri_exp
 
-from stulong.analysis.similarity import kinship, ruled_out
-from stulong.counting.items import Items
-from stulong.mining.named import EXCEPTION, attributes_in
+from stulong.analysis.confounding import Confounders
+from stulong.analysis.highlights import BY_CONSTRUCTION, RANKED_LOWER, attributes_of, choose
+from stulong.analysis.variables import Variables
+from stulong.core.measures import ratio
+from stulong.mining.named import EXCEPTION
+from stulong.models.binary import Binary
+from stulong.models.effects import Model, compare, figures_of
+from stulong.models.fit import Outcome
+from stulong.models.numeric import Numeric
+from stulong.models.terms import Terms, normal_scores, terms
 
-LEAST_CHANGE = 1.5  # cutting one shared cause into thirds leaves a ratio of about 1.4
-LEAST_IN_RATIO, LEAST_IN_DIFFERENCE = 1.1, 0.25  # a factor, and a share of the larger difference
-CONSIDERED = 2000
-# Shares of one attribute's entropy that another explains.
-RESTATES = 0.5  # between the sides of a rule
-DEFINES = 0.3  # between a side and the subgroup
-ECHOES = 0.05  # the product of those between two findings' attributes, each with its counterpart
-RULED_OUT = 0.05  # of two attributes' combinations, at which one bounds the other, as age does years of marriage
-MOST_ON_ONE_RULE = 2
-
-
-def _on_every_scale(found: pd.DataFrame) -> pd.Series:
-    """Whether the risk ratio and the risk difference clearly change too, and the same way as the odds ratio.
-
-    Where either stays as it is, each attribute simply has its own effect, however the odds ratio moves.
-    """
-    agrees = pd.Series(True, found.index)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        for measure, scale in (("risk_ratio", np.log), ("risk_difference", np.positive)):
-            inside, outside = (
-                [scale(found[f"{measure}_{place}{end}"]) for end in ("_low", "", "_high")]
-                for place in ("inside", "outside")
-            )
-            for expected, upper, lower in (
-                (found["change"] > 1, inside, outside),
-                (found["change"] < 1, outside, inside),
-            ):
-                # Each interval's half that faces the other. With an empty cell, the ends themselves must not meet.
-                reach = np.hypot(upper[1] - upper[0], lower[2] - lower[1])
-                agrees &= (upper[1] - lower[1] > reach) | (upper[0] > lower[2]) | ~expected
-    return agrees
+CONFIRMING_P = 0.003  # for the product of two splits, with the third attribute as the outcome
+CONFIRMING_P_OF_MEAN = 0.02  # the same where that is a scale: its mean tells less than its best cut
+LARGE_CHANGE = 2.0  # a log ratio of odds ratios, past which size adds nothing to the rank
+AMPLE_Z = 10  # a long table is confirmed on as many rows as would give this, and on 20,000 at least
+MOST_CONFIRMED = 40
 
 
-def _matters_to_risks(found: pd.DataFrame) -> pd.Series:
-    """Whether those changes are sizeable. Near 0% or 100%, an odds ratio can change much while the risks hardly do."""
-    factor = found["risk_ratio_inside"] / found["risk_ratio_outside"]
-    inside, outside = found["risk_difference_inside"], found["risk_difference_outside"]
-    slight = (inside - outside).abs() < LEAST_IN_DIFFERENCE * np.maximum(inside.abs(), outside.abs())
-    return ~factor.between(1 / LEAST_IN_RATIO, LEAST_IN_RATIO) & ~slight
+class Split(NamedTuple):
+    """An attribute cut in two: 1, 0 or −1 (unknown) for each row."""
+
+    name: str
+    side: np.ndarray
 
 
-def contenders(interactions: pd.DataFrame, alpha: float) -> pd.DataFrame:
-    """The interactions that could lead, the most surely large first.
-
-    A false discovery rate does not hold for the few that are picked for their size, so each must stand out from the
-    whole search by itself. For the same reason they are ranked by an interval that allows for the search. Those in
-    which a risk is 0 or 1 come last, as that is more often a definition than a finding.
-    """
-    found = interactions[interactions["significant"] & ~interactions["by_construction"]]
-    found = found[found["p"] * found["candidates"] <= alpha]
-    found = found[np.fmax(found["change_low"], 1 / found["change_high"]) >= LEAST_CHANGE]
-    found = found[_on_every_scale(found)]
-    found = found[_matters_to_risks(found)]
-    widening = ndtri(alpha / 2 / found["candidates"]) / ndtri(0.025)
-    least = np.abs(np.log(found["change"])) - widening * np.log(found["change_high"] / found["change"])
-    risks = found.filter(regex=r"^risk_(un)?exposed_(in|out)side$")
-    return found.iloc[np.lexsort([-least, ((risks == 0) | (risks == 1)).any(axis=1)])].head(CONSIDERED)
+def product_test(model: Model, variables: Variables, first: Split, second: Split, rows: np.ndarray) -> np.ndarray:
+    """The change and p of two splits' product, beside the splits and the curves of their uncut columns."""
+    rows = rows & model.known & (first.side >= 0) & (second.side >= 0)
+    if not rows.any():
+        return np.full(2, np.nan)
+    model, sides = model.take(rows), (first.side[rows], second.side[rows])
+    curves = terms(variables.frame([first.name, second.name], rows), model.sample.weights)
+    model = model.holding(curves).holding(Terms.of("", *sides))
+    compared = compare(model.take(curves.known), (sides[0] * sides[1])[curves.known, None])
+    measure = model.outcome.measures[-1]
+    return np.array([compared.by_measure[measure].values[0], figures_of(compared, measure)[0, 3]])
 
 
-def distinct_among(items: Items, found: pd.DataFrame, most: int) -> pd.DataFrame:
-    """The first `most` whose attributes neither restate nor bound each other, and that echo no earlier one."""
-    if found.empty:
+def _ranks(found: pd.DataFrame) -> np.ndarray:
+    """Evidence and size together. A change that the risk difference does not share counts half."""
+    n, a, b, ab, z, az, bz, abz = (
+        found[f"known{x}"].to_numpy(float) for x in ["", "_a", "_b", "_ab", "_z", "_az", "_bz", "_abz"]
+    )
+    inside = np.array([[z - az - bz + abz, bz - abz], [az - abz, abz]])
+    cells = np.array([np.array([[n - a - b + ab, b - ab], [a - ab, ab]]) - inside, inside])
+    size, is_shared = np.log(found["change"].to_numpy(float)), np.ones(len(found), bool)
+    for axis in range(3):
+        risks = ratio(cells.take(1, axis), cells.sum(axis))
+        is_shared &= size * (risks[1, 1] - risks[1, 0] - risks[0, 1] + risks[0, 0]) > 0
+    evidence = -ndtri_exp(np.minimum(found["log10_p"].to_numpy(float), -1) * np.log(10))
+    return (evidence * np.abs(size).clip(max=LARGE_CHANGE) * np.where(is_shared, 1, 0.5)).round(6)
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """Says why an interaction should not lead."""
+
+    confounders: Confounders
+    adjusters: Terms
+    remainders: set[str]
+    alpha: float
+
+    @property
+    def variables(self) -> Variables:
+        return self.confounders.construction.variables
+
+    def _model(self, outcome: Outcome) -> Model:
+        return Model(outcome, self.variables.items.sample, self.adjusters)
+
+    def _splits(self, row: pd.Series) -> list[Split]:
+        return [Split(names[0], side) for names, side in (self.variables.condition(row[part]) for part in EXCEPTION)]
+
+    def _rising(self, split: Split) -> np.ndarray | None:
+        """A split's uncut values, turned so that its side is the high one. None unless it is one cut of a scale."""
+        codes, scale = self.variables.codes(split.name), self.variables.scale(split.name)
+        inside = np.flatnonzero(np.bincount(codes[split.side == 1]))
+        if scale < 3 and split.name not in self.variables.measured:
+            return None
+        if not len(inside) or (scale and inside[-1] >= scale):
+            return None
+        numbers = np.asarray(self.variables.numbers(split.name))
+        return -numbers if inside[0] == 0 else numbers if inside[-1] == max(scale, 2) - 1 else None
+
+    def _is_confirmed(self, row: pd.Series, splits: list[Split]) -> bool:
+        """A skewed shared cause, or a sum, fakes a change on intervals. One of the three ways round then shows none."""
+        items, evidence = self.variables.items, -ndtri_exp(min(row["log10_p"], -1) * np.log(10))
+        share = max((AMPLE_Z / evidence) ** 2, 20_000 / items.rows) if items.sample.design.count is None else 1
+        rows = np.random.default_rng(0).random(items.rows) < share
+        for split in sorted(splits, key=lambda split: split.name in self.variables.measured):
+            others = [other for other in splits if other is not split]
+            outcomes: list[Outcome]
+            if (numbers := self._rising(split)) is None:
+                level, outcomes = CONFIRMING_P, [Binary(np.where(split.side < 0, np.nan, split.side))]
+            else:  # a product of two causes is a sum in normal scores, and a sum is one as it stands
+                level = CONFIRMING_P_OF_MEAN
+                outcomes = [Numeric(normal_scores(numbers, items.sample.weights)), Numeric(numbers)]
+            for model in map(self._model, outcomes):
+                change, p = product_test(model, self.variables, others[0], others[1], rows)
+                if not p <= level or change * np.log(row["change"]) < 0:
+                    return False
+        return True
+
+    def _log_odds_at_neighbours(self, splits: list[Split], moved: int) -> list[np.ndarray]:
+        """The log odds ratios outside and inside the probe, with one attribute cut at each neighbouring point."""
+        split, found = splits[moved], []
+        if self._rising(split) is None:
+            return []
+        codes, scale = self.variables.codes(split.name), self.variables.scale(split.name)
+        inside = np.flatnonzero(np.bincount(codes[split.side == 1]))
+        is_upper = inside[0] > 0
+        for cut in np.array([-1, 1]) + (inside[0] if is_upper else inside[-1] + 1):
+            if 0 < cut < scale:
+                side = np.where((codes < 0) | (codes >= scale), -1, (codes >= cut) == is_upper)
+                a, b, z = (side if own is split else own.side for own in splits)
+                known = (a >= 0) & (b >= 0) & (z >= 0)
+                cells = np.bincount((4 * z + 2 * a + b)[known], self.variables.items.weights[known], 8)
+                if cells.min() >= 5:
+                    found.append(np.log(cells).reshape(2, 4) @ [1, -1, -1, 1])
         return found
-    used, sets = np.unique(attributes_in(items, found, EXCEPTION), return_inverse=True)
-    kin, bounds = kinship(items, used, used), ruled_out(items, used, used) >= RULED_OUT
-    picked: list[int] = []
-    rules: Counter[frozenset[int]] = Counter()
-    for place, (a, b, z) in enumerate(sets.tolist()):
-        if len(picked) == most:
-            break
-        if kin[a, b] > RESTATES or max(kin[a, z], kin[b, z]) > DEFINES or bounds[a, b] or bounds[a, z] or bounds[b, z]:
-            continue
-        echo = any(kin[order, sets[earlier]].prod() > ECHOES for earlier in picked for order in permutations((a, b, z)))
-        if not echo and rules[frozenset((a, b))] < MOST_ON_ONE_RULE:
-            picked.append(place)
-            rules[frozenset((a, b))] += 1
-    return found.iloc[picked]
+
+    def explanation(self, row: pd.Series) -> dict[str, Any]:
+        """The column that changes an interaction most, when it may modify the rule too."""
+        a, b, z = self._splits(row)
+        model = self._model(Binary(np.where(b.side < 0, np.nan, b.side)))
+        product = np.where((a.side < 0) | (z.side < 0), -1, a.side * z.side)
+        return self.confounders.explanation(model, product, [a.name, b.name, z.name], "odds ratio", [a.side, z.side])
+
+    def verdict(self, row: pd.Series) -> dict[str, Any]:
+        """What is learnt of an interaction. It may lead if that has no `reason`."""
+        if row["by_construction"]:
+            return {"reason": f"{BY_CONSTRUCTION}: two of its columns all but give the third"}
+        if any(not self.remainders.isdisjoint(row[part]) for part in EXCEPTION):
+            return {"reason": "it is about rare values that were merged"}
+        if row["p"] * row["candidates"] > self.alpha:  # a false discovery rate does not hold for the few picked
+            return {"reason": "by itself, it does not stand out from the whole search"}
+        splits = self._splits(row)
+        if not self._is_confirmed(row, splits):
+            return {"reason": "the model, on uncut values, does not confirm it"}
+        neighbours = [self._log_odds_at_neighbours(splits, moved) for moved in range(3)]
+        if any((inside - outside) * np.log(row["change"]) < 0 for own in neighbours for outside, inside in own):
+            return {"reason": "it turns round at a neighbouring cut point"}
+        found = self.explanation(row) | {"checked": True}
+        if row["kind"] == "reversed" and any(odds.prod() > 0 for odds in neighbours[0] + neighbours[1]):
+            inside, outside = (abs(np.log(row[f"stratified_odds_ratio_{place}"])) for place in ("inside", "outside"))
+            found["kind"] = "stronger" if inside > outside else "weaker"
+        return found | ({"reason": "another column explains it"} if found.get("explained_by") else {})
+
+
+def judged(found: pd.DataFrame, judge: Judge, most: int) -> tuple[pd.DataFrame, pd.Index]:
+    """What is learnt of each interaction, with the `reason` of each that does not lead; and the headlines' index."""
+    ranked = found.iloc[np.argsort(-_ranks(found), kind="stable")]
+    verdicts: dict[Any, dict[str, Any]] = {}
+
+    def objection(place: int) -> str | None:
+        if len(verdicts) >= MOST_CONFIRMED:
+            return RANKED_LOWER
+        verdicts[ranked.index[place]] = verdict = judge.verdict(ranked.iloc[place])
+        return verdict.get("reason")
+
+    reasons = choose(attributes_of(judge.variables, ranked), judge.confounders.construction, most, objection)
+    learnt = pd.DataFrame.from_dict(verdicts, "index").reindex(ranked.index).assign(reason=pd.array(reasons, "str"))
+    return learnt, ranked.index[pd.isna(reasons)]

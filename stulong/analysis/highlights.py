@@ -1,26 +1,89 @@
-"""The few findings that are worth reading first."""
+"""The few findings that are worth reading first: none holds by construction, and none echoes another."""
 
 from collections import Counter
-from itertools import combinations
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import combinations, permutations
 
 import numpy as np
 import pandas as pd
 
-from stulong.analysis.headlines import RESTATES, contenders, distinct_among
-from stulong.analysis.similarity import kinship
+from stulong.analysis.construction import Construction
+from stulong.analysis.variables import Variables
 from stulong.checks import check_length
-from stulong.core.measures import ratio
 from stulong.counting.encoding import encode, without_measurements
-from stulong.counting.items import Items, Table
-from stulong.defaults import ALPHA
+from stulong.counting.items import Table
 from stulong.design import Design
 from stulong.evidence.kinds import CHANGED
-from stulong.mining.named import design_of, names_in, parts_in, parts_of, require, tests_of
+from stulong.mining.named import design_of, names_in, parts_in, parts_of, require
 from stulong.mining.redundancy import one_direction
 
-CONSIDERED = 5000  # the strongest findings, from which the few are picked
-ALWAYS = 0.99  # a confidence at which one condition all but implies another
-NEARLY_ALL = 0.9  # a support at which a condition says little
+ECHO_SIMILARITY = 0.3  # normalised mutual information of each attribute with its counterpart in an earlier finding
+ECHO_OF_PAIR = 0.5  # the same for a finding of two attributes, which matches another more easily
+MOST_CONSIDERED = 300  # different sets of attributes, strongest first
+BY_CONSTRUCTION, ECHO, RANKED_LOWER = "it holds by construction", "it echoes one that leads", "others rank higher"
+
+
+def choose(
+    findings: Sequence[Sequence[str]],
+    construction: Construction,
+    most: int,
+    objection: Callable[[int], str | None] = lambda _: None,
+    may_be_tied: bool = False,
+) -> list[str | None]:
+    """For findings given by their attributes, strongest first: None for each that leads, and else the reason.
+
+    One whose attributes are already well covered waits until the end, and leads only if there is room left. With
+    `may_be_tied`, one leads even if its attributes must go together.
+    """
+    reasons: list[str | None] = [RANKED_LOWER] * len(findings)
+    everywhere = set.intersection(*map(set, findings)) if findings else set()  # such as a chosen outcome
+    leading: list[Sequence[str]] = []
+    uses: Counter[object] = Counter()
+
+    @cache
+    def similarity(first: str, second: str) -> float:
+        shared = 1 if first == second else construction.variables.similarity([first], [second]).item()
+        return 1 if ECHO_SIMILARITY / 2 < shared < 1 and construction.restates(first, second) else shared
+
+    def echoes(names: Sequence[str]) -> bool:
+        earlier = (order for other in leading if len(other) == len(names) < 6 for order in permutations(other))
+        least = ECHO_OF_PAIR if len(names) < 3 else ECHO_SIMILARITY
+        return any(all(similarity(x, y) >= least for x, y in zip(names, order, strict=True)) for order in earlier)
+
+    def parts(names: Sequence[str]) -> list[object]:
+        own = sorted(set(names) - everywhere)
+        return [*own, *combinations(own, 2)]
+
+    def consider(place: int) -> None:
+        reasons[place] = ECHO if echoes(findings[place]) else objection(place)
+        if reasons[place] is None:
+            leading.append(findings[place])
+            uses.update(parts(findings[place]))
+
+    waiting, seen = [], set()
+    for place, names in enumerate(findings):
+        seen.add(frozenset(names))
+        if len(seen) > (MOST_CONSIDERED if len(leading) < most else 4 * most):
+            break
+        if why := not may_be_tied and construction.reason(names):
+            reasons[place] = f"{BY_CONSTRUCTION}: {why}"
+        elif any(uses[part] >= (3 if isinstance(part, str) else 1) for part in parts(names)):
+            waiting.append(place)
+        elif len(leading) < most:
+            consider(place)
+    for place in waiting:
+        if len(leading) < most:
+            consider(place)
+    return reasons
+
+
+def attributes_of(variables: Variables, findings: pd.DataFrame) -> list[list[str]]:
+    """The attributes of each finding."""
+    parts = parts_of(findings, parts_in(findings))
+    items = variables.items.with_named(names := names_in(*parts))
+    owner = {name: items.attributes[items.attribute[items.number[name]]] for name in names}
+    return [[owner[str(name)] for side in row for name in sorted(side)] for row in zip(*parts, strict=True)]
 
 
 def by_evidence(findings: pd.DataFrame) -> pd.DataFrame:
@@ -34,63 +97,30 @@ def by_evidence(findings: pd.DataFrame) -> pd.DataFrame:
     return findings.iloc[np.lexsort([*keys, ~findings["significant"]])]
 
 
-def _topics(items: Items, members: list[np.ndarray]) -> list[frozenset[int]]:
-    """Each finding's attributes, with those that restate each other counted as the first of them."""
-    used = np.unique(items.attribute[np.concatenate(members)])
-    topic = {place: place for place in used.tolist()}
-    for x, y in used[np.argwhere(np.triu(kinship(items, used, used) > RESTATES, 1))].tolist():
-        topic[y] = topic[x]
-    return [frozenset(topic[place] for place in items.attribute[row].tolist()) for row in members]
+def _strongest(findings: pd.DataFrame) -> pd.DataFrame:
+    require(findings, ["significant"])
+    ranked = by_evidence(findings[findings["significant"]]).head(20 * MOST_CONSIDERED)
+    return one_direction(ranked) if len(ranked) else ranked
 
 
-def _go_without_saying(items: Items, members: list[np.ndarray]) -> list[bool]:
-    """Whether each finding has a condition that nearly everyone meets, or that another of its conditions implies."""
-    used = np.unique(np.concatenate(members))
-    together = items.cross(used[:, None], used[:, None])
-    implied = (ratio(together, together.diagonal()[:, None]) >= ALWAYS) | (together.diagonal() / items.n >= NEARLY_ALL)
-    np.fill_diagonal(implied, False)
-    return [implied[np.ix_(own, own)].any() for own in (np.searchsorted(used, row) for row in members)]
-
-
-def _varied(topics: list[frozenset[int]], obvious: list[bool], most: int) -> list[int]:
-    """The places of up to `most` findings: first those on new ground, then any that are not obvious, then the rest."""
-    everywhere = frozenset.intersection(*topics)  # such as a chosen outcome
-    picked: dict[frozenset[int], int] = {}
-    uses: Counter[object] = Counter()
-    for allow_covered, allow_obvious in ((False, False), (True, False), (True, True)):
-        for place, topic in enumerate(topics):
-            if len(picked) == most:
-                break
-            own = sorted(topic - everywhere)
-            pairs = list(combinations(own, 2))
-            covered = any(uses[x] >= max(2, most // 3) for x in own) or any(uses[pair] for pair in pairs)
-            if topic not in picked and (allow_covered or not covered) and (allow_obvious or not obvious[place]):
-                picked[topic] = place
-                uses.update([*own, *pairs])
-    return sorted(picked.values(), key=lambda place: (obvious[place], place))
+def leading(findings: pd.DataFrame, construction: Construction, most: int) -> pd.DataFrame:
+    """Up to `most` significant findings of an encoded table, in the order of `by_evidence`."""
+    if (ranked := _strongest(findings)).empty:
+        return ranked
+    return ranked[pd.isna(choose(attributes_of(construction.variables, ranked), construction, most))]
 
 
 def highlights(table: Table, findings: pd.DataFrame, most: int = 10, *, design: Design | None = None) -> pd.DataFrame:
     """Up to `most` significant findings that differ from each other, in the order of `by_evidence`.
 
-    Each set of attributes appears once, with attributes that restate each other counted as one. A finding that is
-    obvious (two of its attributes restate each other, or a condition is nearly universal or implied by another),
-    or whose attributes are already well covered, is taken only if there is room left. Interactions are held to the
-    stricter standard of a report's headlines.
+    Each set of attributes appears once, with attributes that are much alike counted as one. A finding is left out if
+    two of its attributes restate or bound each other, as age does years of smoking.
     """
     check_length("most", most)
-    require(findings, ["significant"])
-    ranked = one_direction(by_evidence(findings[findings["significant"]]).head(2 * CONSIDERED)).head(CONSIDERED)
-    if ranked.empty:
+    if (ranked := _strongest(findings)).empty:
         return ranked
-    parts, design = parts_of(ranked, parts_in(ranked)), design or design_of(ranked)
+    design = design or design_of(ranked)
     if isinstance(table, pd.DataFrame):
         table = without_measurements(table, (design or Design()).columns)
-    items = encode(table, named=names_in(*parts), design=design)
-    if (tests_of(ranked) == "interaction").all():
-        return distinct_among(items, contenders(ranked, ALPHA), most)
-    members = [row[row > 0] for row in np.hstack([items.numbers(part) for part in parts])]
-    topics = _topics(items, members)
-    restating = [len(topic) < len(row) for topic, row in zip(topics, members, strict=True)]
-    obvious = np.logical_or(restating, _go_without_saying(items, members)).tolist()
-    return ranked.iloc[_varied(topics, obvious, most)]
+    items = encode(table, named=names_in(*parts_of(ranked, parts_in(ranked))), design=design)
+    return leading(ranked, Construction(Variables(items)), most)

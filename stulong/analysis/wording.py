@@ -14,6 +14,7 @@ from stulong.evidence.exact import log_fisher
 from stulong.evidence.kinds import CHANGED
 from stulong.mining.frames import KNOWN_COUNTS, RULE_COUNTS
 from stulong.mining.named import EXCEPTION, RULE, Named, as_frame, require, tests_of
+from stulong.models.effects import is_ratio
 
 Say: TypeAlias = Callable[[Iterable[str]], str]
 KIND_IN_WORDS = {
@@ -24,8 +25,16 @@ KIND_IN_WORDS = {
     "commoner": "both sides are commoner here, which alone can strengthen a rule",
     "undetermined": "the data do not show whether the association itself changes",
 }
-SLIGHT = np.log(1.25)  # an odds ratio that is hardly a link
-POOLING = 1.5  # how far the crude odds ratios may be from the test's change before they mislead
+MORE_AND_LESS = {
+    "odds ratio": ("is more common", "is less common"),
+    "hazard ratio": ("comes sooner", "comes later"),
+    "mean difference": ("is higher", "is lower"),
+}
+PLACES = ("inside", "outside")
+DASH = "–"
+SLIGHT = 0.25  # the share of a link's size elsewhere, below which it is weak or absent
+SMALL_CHANGE = 1.5  # a ratio of ratios
+POOLING = 1.15  # how far the ratio of the crude odds ratios may be from that of the stratified ones
 
 
 def spaced(item: str, quotes: str = "") -> str:
@@ -57,18 +66,48 @@ def counts_by_place(row: pd.Series) -> dict[str, RuleCounts]:
     return {"inside": inside, "outside": whole.minus(inside)}
 
 
-def _figure(value: float) -> str:
-    if np.isnan(value):
-        return "undefined"
-    return (
-        "infinite"
-        if np.isinf(value)
-        else f"{value:.2f}"
-        if 0.1 <= value < 100
-        else f"{value:,.0f}"
-        if value >= 100
-        else f"{value:.2g}"
-    )
+def ratio_text(value: float) -> str:
+    """
+    >>> [ratio_text(value) for value in (0.0123, 1.5, 1234.5, np.inf, np.nan)]
+    ['0.012', '1.50', '1,234', '∞', '–']
+    """
+    if not np.isfinite(value):
+        return "∞" if value > 0 else DASH
+    if value >= 100:
+        return f"{value:,.0f}"
+    return f"{value:.2f}" if value >= 0.1 else np.format_float_positional(value, 2, fractional=False, trim="-")
+
+
+def number_text(value: float) -> str:
+    """A mean or a difference, to three digits at least.
+
+    >>> [number_text(value) for value in (-0.75249, 12.345, 12345.6, np.nan)]
+    ['−0.752', '12.3', '12,346', '–']
+    """
+    if not np.isfinite(value):
+        return DASH
+    text = f"{value:,.0f}" if abs(value) >= 100 else f"{value:z#.3g}"
+    return text.removesuffix(".").replace("-", "−")
+
+
+def measure_text(measure: str, value: float) -> str:
+    """An estimate on its measure's scale. A risk difference is in percentage points."""
+    if measure == "risk difference":
+        return DASH if np.isnan(value) else f"{100 * value:+z.{2 if 0 < abs(value) < 0.01 else 1}f}".replace("-", "−")
+    return ratio_text(value) if is_ratio(measure) else number_text(value)
+
+
+def with_interval(measure: str, value: float, low: float, high: float, label: str = "") -> str:
+    """
+    >>> with_interval("hazard ratio", 0.6896, 0.546, 0.87, "95% interval ")
+    '0.69 (95% interval 0.55 to 0.87)'
+    """
+    centre, *ends = (measure_text(measure, each) for each in (value, low, high))
+    return centre if np.isnan(low) else f"{centre} ({label}{ends[0]} to {ends[1]})"
+
+
+def p_text(value: float, name: str = "p") -> str:
+    return f"{name} < 0.001" if value < 0.001 else f"{name} = {DASH if np.isnan(value) else f'{value:.2g}'}"
 
 
 def _share(row: pd.Series, part: Any, whole: Any, weighted: str) -> str:
@@ -80,7 +119,7 @@ def _share(row: pd.Series, part: Any, whole: Any, weighted: str) -> str:
 
 
 def _q(row: pd.Series) -> str:
-    return f"q = {row['q']:.2g}" if row["q"] >= 0.001 else "q < 0.001"
+    return p_text(row["q"], "q")
 
 
 def _verdict(row: pd.Series, subject: str) -> str:
@@ -100,13 +139,25 @@ def _conditions_of_it(row: pd.Series, say: Say) -> str:
 
 
 def explanation_of(row: pd.Series, say: Say = in_words) -> str:
-    """The sentence on the attribute that removes or reverses a finding, if one does."""
-    if not has(row, "explained_by"):
+    """The sentence on the column that changes an estimate most, if that was looked for."""
+    if not has(row, "changed_most_by") and not has(row, "explained_by"):
         return ""
-    before, after, name = row["crude_estimate"], row["stratified_estimate"], say([row["explained_by"]])
-    measure = "the ratio of the odds ratios" if has(row, "probe") else "the odds ratio"
-    effect = "reverses" if (before > 1) != (after > 1) and abs(np.log(after)) > SLIGHT else "explains"
-    return f"But {name} {effect} this: within its levels, {measure} is {_figure(after)}, not {_figure(before)}."
+    measure, name = row.get("measure", "odds ratio"), row.get("changed_most_by", row["explained_by"])
+    before, after = row["crude_estimate"], row["stratified_estimate"]
+    low, high = (row.get(f"stratified_{end}", np.nan) for end in ("low", "high"))
+    what = "ratio of the odds ratios" if has(row, "probe") else measure
+    adjusted = with_interval(measure, after, low, high, "95% interval ")
+    figures = f"the {what} is {adjusted}, not {measure_text(measure, before)}"
+    if not has(row, "explained_by") and measure_text(measure, before) == measure_text(measure, after):
+        return "No other column changes it."
+    if not has(row, "explained_by"):
+        return f"Of the other columns, {say([name])} changes it most: with it held fixed, {figures}."
+    null = float(is_ratio(measure))
+    if (high < null) if before > null else (low > null):
+        effect = "reverses this"
+    else:
+        effect = "explains much of this" if not low <= null <= high else "explains this"
+    return f"But {say([name])} {effect}: with it held fixed, {figures}."
 
 
 def _rule(row: pd.Series, say: Say) -> str:
@@ -119,7 +170,7 @@ def _rule(row: pd.Series, say: Say) -> str:
     text = f"Among rows with {left}, {right} holds for {_share(row, ab, a, 'known_confidence')}, against {others}"
     if not has(row, "adjusted_for"):
         return f"{text}{_conditions_of_it(row, say)}; {_verdict(row, 'this')}."
-    odds = f"The odds ratio is {_figure(row['adjusted_odds_ratio'])}{_conditions_of_it(row, say)}"
+    odds = f"The odds ratio is {ratio_text(row['adjusted_odds_ratio'])}{_conditions_of_it(row, say)}"
     return f"{text}. {odds}; {_verdict(row, 'this')}."
 
 
@@ -155,37 +206,109 @@ def _exception(row: pd.Series, say: Say, test: str) -> str:
     if row["significant"] or row["kind"] != "undetermined":
         text += f", {'and' if row['significant'] else 'though'} {KIND_IN_WORDS[row['kind']]}"
     if row["kind"] in CHANGED:
-        text += f" (odds ratio {_figure(row['odds_ratio_inside'])} against {_figure(row['odds_ratio_outside'])})"
+        text += f" (odds ratio {ratio_text(row['odds_ratio_inside'])} against {ratio_text(row['odds_ratio_outside'])})"
     return f"{text}."
 
 
 def is_pooled(row: pd.Series) -> bool:
     """Whether an interaction's crude odds ratios owe so much to pooling that the stratified ones should be shown."""
+    if has(row, "form"):
+        return False
     with np.errstate(divide="ignore", invalid="ignore"):
-        apart = abs(np.log(np.float64(row["odds_ratio_inside"]) / row["odds_ratio_outside"] / row["change"]))
-    return bool(np.log(POOLING) < apart < np.inf)
+        crude, within = (
+            np.float64(row[f"{x}odds_ratio_inside"]) / row[f"{x}odds_ratio_outside"] for x in ("", "stratified_")
+        )
+        return bool(np.log(POOLING) < abs(np.log(crude / within)) < np.inf)
+
+
+def effects_by_place(row: pd.Series) -> tuple[str, float, float]:
+    """The measure in which an interaction or a modifier is tested, and its values inside and outside the subgroup."""
+    measure = row["measure"] if has(row, "form") else "odds ratio"
+    stem = "stratified_" * is_pooled(row) + measure.replace(" ", "_")
+    return measure, row[f"{stem}_inside"], row[f"{stem}_outside"]
+
+
+def change_of(row: pd.Series) -> str:
+    """The change as the two effects that are printed give it, with an interval as wide as that of its test."""
+    measure, inside, outside = effects_by_place(row)
+    change, low, high = (row[f"change{end}"] for end in ("", "_low", "_high"))
+    if not is_ratio(measure):
+        moved = np.nan_to_num(inside - outside - change)
+        return (
+            f"Their difference is {with_interval(measure, change + moved, low + moved, high + moved, '95% interval ')}"
+        )
+    with np.errstate(divide="ignore", invalid="ignore"):
+        factor = np.float64(inside) / outside / change
+    if not 0 < factor < np.inf:
+        return "With an empty cell, their ratio cannot be estimated"
+    return f"Their ratio is {with_interval(measure, change * factor, low * factor, high * factor, '95% interval ')}"
+
+
+def remarks_on(row: pd.Series) -> list[str]:
+    """What a reader should know of a change's size, scale and shape."""
+    remarks = []
+    if is_ratio(effects_by_place(row)[0]) and 1 / SMALL_CHANGE < row["change"] < SMALL_CHANGE:
+        remarks.append("The change is small.")
+    for measure, scale in (("risk ratio", np.log), ("risk difference", np.positive)):
+        stem = measure.replace(" ", "_")
+        if has(row, f"{stem}_inside_low") and has(row, f"{stem}_outside_low"):
+            with np.errstate(divide="ignore", invalid="ignore"):
+                inside, outside = (scale([row[f"{stem}_{x}{end}"] for end in ("", "_low", "_high")]) for x in PLACES)
+                gap, reach = inside[0] - outside[0], np.hypot(inside[2] - inside[1], outside[2] - outside[1]) / 2
+            if np.isfinite(reach) and gap * np.sign(np.log(row["change"])) < reach:
+                remarks.append(f"It depends on the scale: the {measure} does not clearly change in this way.")
+    if row.get("form") == "trend":
+        remarks.append("It is a trend, shown here by halves.")
+    elif row.get("form") == "cut":
+        doubt = "A steady trend fits as well, so it is no threshold" if row["trend_as_good"] else "It is not exact"
+        remarks.append(f"The cut point was learnt from these rows. {doubt}.")
+    return remarks
 
 
 def _interaction(row: pd.Series, say: Say) -> str:
     a, b, z = (say(row[name]) for name in EXCEPTION)
-    shares = [
-        _share(row, part, size, f"risk_{side}_{place}")
-        for place, c in counts_by_place(row).items()
-        for side, part, size in (("exposed", c.ab, c.a), ("unexposed", c.b - c.ab, c.n - c.a))
-    ]
-    text = f"Where {z}, {b} holds for {shares[0]} with {a} and {shares[1]} without; "
-    text += f"elsewhere, for {shares[2]} and {shares[3]}{_conditions_of_it(row, say)}. "
+    without = f"with {say([row['without']])}" if has(row, "without") else "without"
+    elsewhere = f"where {say([row['elsewhere']])}" if has(row, "elsewhere") else "elsewhere"
+    text = ""
+    if has(row, "known_az"):
+        shares = [
+            _share(row, part, size, f"risk_{side}_{place}")
+            for place, c in counts_by_place(row).items()
+            for side, part, size in (("exposed", c.ab, c.a), ("unexposed", c.b - c.ab, c.n - c.a))
+        ]
+        text = f"Where {z}, {b} holds for {shares[0]} with {a} and {shares[1]} {without}; "
+        text += f"{elsewhere}, for {shares[2]} and {shares[3]}{_conditions_of_it(row, say)}. "
     if np.isnan(row["change"]):
         return f"{text}There are too few rows to test whether the association changes."
-    prefix, within = (
-        ("stratified_", "Within each level of the subgroup's attribute, the") if is_pooled(row) else ("", "The")
-    )
-    inner, outer = (_figure(row[f"{prefix}odds_ratio_{place}"]) for place in ("inside", "outside"))
-    change = "{} (95% interval {} to {})".format(*(_figure(row[f"change{end}"]) for end in ("", "_low", "_high")))
-    text += f"{within} odds ratio is {inner} against {outer}. Net of pooling, their ratio is {change}; "
-    return (
-        text + _verdict(row, "this change") + (", but it is true by construction." if row["by_construction"] else ".")
-    )
+    measure, inside, outside = effects_by_place(row)
+    text += "Within each level of the subgroup's attribute, the" if is_pooled(row) else "The"
+    text += f" {measure} is {measure_text(measure, inside)} where {z}, against {measure_text(measure, outside)}. "
+    text += f"{change_of(row)}; {_verdict(row, 'this change')}"
+    return text + (", but it is true by construction." if row["by_construction"] else ".")
+
+
+def effect_sentence(row: pd.Series, say: Say = in_words) -> str:
+    """A row of `effects`: the crude figures of its two arms, and its estimate."""
+    level, reference = (say([f"{row['exposure']}={row[arm]}"]) for arm in ("level", "reference"))
+    outcome, measure = say([row["outcome"]]), row["measure"]
+    place = f"Where {say([f'{row.column}={row.subgroup}'])}, with" if has(row, "column") else "With"
+    if not has(row, "n"):
+        text = f"{place} {level} against {reference}, for {outcome}"
+    elif measure == "mean difference":
+        means = [f"{number_text(row[f'mean{arm}'])} ({row[f'n{arm}']:,.0f} rows)" for arm in ("", "_reference")]
+        text = f"{place} {level}, the mean of {outcome} is {means[0]}, against {means[1]} with {reference}"
+    else:
+        counts = [f"{row[f'events{arm}']:,.0f} of {row[f'n{arm}']:,.0f}" for arm in ("", "_reference")]
+        text = f"{place} {level}, {outcome} in {counts[0]}, against {counts[1]} with {reference}"
+    if not has(row, "low"):
+        test = f" ({p_text(row['p'])}, by a likelihood ratio)" if has(row, "p") else ""
+        return f"{text}. There is {str(row['note']).replace(':', f' of the {measure}:', 1)}{test}."
+    figure = with_interval(measure, row["estimate"], row["low"], row["high"], "95% interval ")
+    test = p_text(row["p_interaction"], "p for interaction") if has(row, "column") else p_text(row["p"])
+    if has(row, "crude"):
+        crude = measure_text(measure, row["crude"])
+        return f"{text}. The adjusted {measure} is {figure}, {test}; the crude one is {crude}."
+    return f"{text}. The {measure} is {figure}, {test}."
 
 
 def _segment(row: pd.Series, say: Say) -> str:
@@ -199,17 +322,50 @@ def _segment(row: pd.Series, say: Say) -> str:
 
 def _first(finding: Named) -> tuple[pd.Series, str]:
     frame = as_frame(finding)
-    require(frame, ["q", "significant"])
     if frame.empty:
         raise InputError("There is nothing to explain: the frame is empty. Check its length first.")
+    if "p_interaction" in frame and "measure" in frame:
+        return frame.iloc[0], "effect"
+    require(frame, ["q", "significant"])
+    if "form" in frame:
+        return frame.iloc[0], "interaction"
     test = tests_of(frame.head(1))[0]
     require(frame, [*KNOWN_COUNTS, "kind"] if test in {"du", "confidence", "interaction"} else ["n"])
     return frame.iloc[0], test
 
 
+def _change_in_words(row: pd.Series, say: Say) -> str:
+    """An interaction, told from the side where its association is the stronger."""
+    a, b, z = (say(row[name]) for name in EXCEPTION)
+    measure, *effects = effects_by_place(row)
+    inside, outside = np.log(np.clip(effects, 1e-9, 1e9)) if is_ratio(measure) else effects
+    is_inside = abs(inside) > abs(outside) if row["kind"] == "reversed" else row["kind"] == "stronger"
+    strong, weak = (inside, outside) if is_inside else (outside, inside)
+    more, less = MORE_AND_LESS.get(measure, MORE_AND_LESS["odds ratio"])[:: -1 if strong < 0 else 1]
+    if np.isnan(strong):
+        return f"The link between {a} and {b} differs where {z}."
+    if row["kind"] == "reversed":
+        rest = f"it {less}"
+    else:
+        rest = "the link is weak or absent" if weak / strong < SLIGHT else "the link is weaker"
+    link = f"{b} {more} with {a}" + (f" than with {say([row['without']])}" if has(row, "without") else "")
+    if not is_inside:
+        return f"{link}, but where {z} {rest}."
+    return f"Where {z}, {link}; {f'where {say([row.elsewhere])}' if has(row, 'elsewhere') else 'elsewhere'} {rest}."
+
+
+def link_sentence(row: pd.Series, say: Say = in_words) -> str:
+    """A row of `links` that leads, by its two most different levels."""
+    level, reference = (say([f"{row['exposure']}={row[arm]}"]) for arm in ("level", "reference"))
+    way = "more" if row["risk"] > row["risk_reference"] else "less"
+    return f"{say([row['event']])} is {way} common with {level} than with {reference}."
+
+
 def headline(finding: Named, say: Say = in_words) -> str:
-    """A finding in a few words. An interaction is told from the side where its association is the stronger."""
+    """A finding in a few words."""
     row, test = _first(finding)
+    if test == "effect":
+        return effect_sentence(row, say)
     if test == "mean":
         return (
             f"{say([row['target']])} is {'higher' if row['difference'] > 0 else 'lower'} where {say(row['segment'])}."
@@ -224,23 +380,7 @@ def headline(finding: Named, say: Say = in_words) -> str:
         return f"{a} ⇒ {b} {verb or usual} where {z}."
     if row["kind"] == "undetermined":
         return f"The link between {a} and {b} shows no clear change where {z}."
-    sizes = {
-        place: np.log(np.clip(row[f"stratified_odds_ratio_{place}"], 1e-9, 1e9)) for place in ("inside", "outside")
-    }
-    is_inside = abs(sizes["inside"]) > abs(sizes["outside"]) if row["kind"] == "reversed" else row["kind"] == "stronger"
-    strong, weak = ("inside", "outside") if is_inside else ("outside", "inside")
-    more, less = ("more", "less") if sizes[strong] > 0 else ("less", "more")
-    if row["kind"] == "reversed":
-        rest = f"it is {less} common"
-    elif (left := sizes[weak] * np.sign(sizes[strong])) < -SLIGHT:
-        rest = "the link is absent or reversed"
-    elif left < SLIGHT:
-        rest = "the link is weak or absent"
-    else:
-        rest = "the link is weaker"
-    if is_inside:
-        return f"Where {z}, {b} is {more} common with {a}; elsewhere {rest}."
-    return f"{b} is {more} common with {a}, but where {z} {rest}."
+    return _change_in_words(row, say)
 
 
 def explain(exception: Named, say: Say = in_words) -> str:
@@ -252,5 +392,5 @@ def explain(exception: Named, say: Say = in_words) -> str:
     if test in {"du", "confidence"}:
         text = _exception(row, say, test)
     else:
-        text = {"interaction": _interaction, "mean": _segment}.get(test, _rule)(row, say)
+        text = {"interaction": _interaction, "mean": _segment, "effect": effect_sentence}.get(test, _rule)(row, say)
     return f"{text} {explanation_of(row, say)}".rstrip()

@@ -55,7 +55,7 @@ def _grouping(analysis: Analysis, by: str | None) -> str | None:
 def _check_names(analysis: Analysis, by: str | None) -> None:
     """A misspelt argument is an error. What a search refuses is said on the screen, where it can be mended."""
     asked, options = analysis.question, analysis.options
-    asked.outcome(options.outcome)
+    _ = asked.target
     asked.attributes([*as_list(options.exposures), *as_list(options.subgroups)])
     if by is not None:
         check_choice("grouping column", by, asked.plain.attributes)

@@ -21,8 +21,10 @@ class Binary(Outcome):
 
     def at(self, predictor: np.ndarray, weights: np.ndarray) -> Working:
         signs = 2 * self.values - 1
-        right = expit(signs * predictor).clip(1e-300)  # the chance of what was seen
-        return Working(weights @ np.log(right), signs * (1 - right), right * (1 - right), weights)
+        odds_against = np.exp(-(signs * predictor).clip(-300, 60))  # of what was seen
+        right = 1 / (1 + odds_against)
+        wrong = odds_against * right
+        return Working(weights @ np.log(right), signs * wrong, (right * wrong).clip(1e-30), weights)
 
     def describe(self, groups: np.ndarray, size: int, sample: Sample) -> dict[str, np.ndarray]:
         weights, records = weights_of(sample, len(groups)), records_of(sample, len(groups))

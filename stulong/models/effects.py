@@ -27,7 +27,7 @@ class Levels(NamedTuple):
     codes: np.ndarray
     labels: list[str]
 
-    def take(self, rows: np.ndarray) -> "Levels":
+    def take(self, rows: np.ndarray | slice) -> "Levels":
         return Levels(self.name, self.codes[rows], self.labels)
 
     def against_reference(self, level: int) -> "Levels":
@@ -43,6 +43,7 @@ class Model:
     outcome: Outcome
     sample: Sample
     adjusters: Terms
+    start: np.ndarray | None = None  # the adjusters' own coefficients, from which a larger model is a few steps
 
     @cached_property
     def known(self) -> np.ndarray:
@@ -58,23 +59,26 @@ class Model:
         """The same with nothing held fixed."""
         return self.without(*self.adjusters.known_by_column)
 
-    @cached_property
-    def start(self) -> np.ndarray | None:
-        """The coefficients of the adjusters alone, from which a larger model is only a few steps."""
-        if not self.is_adjusted:
-            return None
-        alone = fit(self.outcome, design_matrix(self.outcome, self.adjusters.matrix), self.sample)
-        return alone.coefficients if np.abs(alone.next_step).max(initial=0) < 1e-3 else None
+    def warmed(self) -> Self:
+        """With a `start`, which is worth having before many fits."""
+        if not self.is_adjusted or not self.known.any():
+            return self
+        alone = self.take(self.known).fit()
+        return replace(self, start=alone.coefficients) if np.abs(alone.next_step).max(initial=0) < 1e-3 else self
 
     def without(self, *names: str) -> Self:
         adjusters = self.adjusters.without(*names)
-        return self if adjusters is self.adjusters else replace(self, adjusters=adjusters)
+        return self if adjusters is self.adjusters else replace(self, adjusters=adjusters, start=None)
+
+    def holding(self, more: Terms) -> Self:
+        """With further terms held fixed."""
+        return replace(self, adjusters=self.adjusters.joined(more))
 
     def take(self, rows: np.ndarray) -> Self:
         """The model on the rows of a mask. Under a design they are a subpopulation."""
         if rows.all():
             return self
-        return type(self)(self.outcome.take(rows), self.sample.take(rows), self.adjusters.take(rows))
+        return type(self)(self.outcome.take(rows), self.sample.take(rows), self.adjusters.take(rows), self.start)
 
     def fit(self, *blocks: np.ndarray) -> Fit:
         """Fit the adjusters and then further terms. Every row must be known."""
@@ -128,7 +132,7 @@ def compare(model: Model, exposed: np.ndarray, groups: np.ndarray | None = None)
     return Compared(found, p, np.where(lacking, why, None).tolist(), fitted)  # type: ignore[call-overload]
 
 
-def _figures(compared: Compared, measure: str) -> np.ndarray:
+def figures_of(compared: Compared, measure: str) -> np.ndarray:
     """For each comparison, its estimate, the ends of its interval, and its p."""
     inference = compared.by_measure[measure]
     with np.errstate(over="ignore"):
@@ -136,7 +140,8 @@ def _figures(compared: Compared, measure: str) -> np.ndarray:
     return np.column_stack([*ends, np.where(np.isnan(inference.p), compared.p_unsettled, inference.p)])
 
 
-def _described(model: Model, arms: np.ndarray, size: int) -> list[dict[str, float]]:
+def describe(model: Model, arms: np.ndarray, size: int) -> list[dict[str, float]]:
+    """The crude figures of each arm, given each row's."""
     figures = {"n": np.bincount(arms, records_of(model.sample, len(arms)), size)}
     figures |= model.outcome.describe(arms, size, model.sample)
     return [dict(zip(figures, own, strict=True)) for own in zip(*figures.values(), strict=True)]
@@ -166,11 +171,11 @@ def effects_of(model: Model, exposure: Levels) -> list[Effect]:
     model, codes = model.take(rows), codes[rows]
     compared = compare(model, _dummies(codes, levels))
     crude = compare(model.crude, _dummies(codes, levels)) if model.is_adjusted else None
-    described = _described(model, codes, len(exposure.labels))
+    described = describe(model, codes, len(exposure.labels))
     statistic, p = compared.by_measure[model.outcome.measures[-1]].wald()
     if not np.isnan(compared.p_unsettled).all():
         p = _likelihood_ratio(model, compared.fitted)
-    figures = {name: (_figures(compared, name), crude and _figures(crude, name)) for name in model.outcome.measures}
+    figures = {name: (figures_of(compared, name), crude and figures_of(crude, name)) for name in model.outcome.measures}
     return [
         _effect(exposure, level, measure, own[place], None if unadjusted is None else unadjusted[place])
         | _arms(described[level], described[0])
@@ -187,7 +192,7 @@ def _crude_by_group(model: Model, exposed: np.ndarray, groups: np.ndarray, joint
         parts = [joint or compare(model, _dummies(groups, np.arange(size)) & exposed[:, None], groups)]
     else:
         parts = [compare(model.take(groups == k), exposed[groups == k, None]) for k in range(size)]
-    return {measure: np.vstack([_figures(part, measure) for part in parts]) for measure in measures}
+    return {measure: np.vstack([figures_of(part, measure) for part in parts]) for measure in measures}
 
 
 def subgroup_effects(model: Model, exposure: Levels, subgroup: Levels) -> Iterator[Effect]:
@@ -213,8 +218,8 @@ def subgroup_effects(model: Model, exposure: Levels, subgroup: Levels) -> Iterat
     if not np.isnan(joint.p_unsettled).all():
         mains = _dummies(groups, np.arange(1, len(shown)))
         p_interaction[model.outcome.measures[-1]] = _likelihood_ratio(model, joint.fitted, mains, exposed)
-    figures = {measure: _figures(joint, measure) for measure in crude} if model.is_adjusted else crude
-    described = _described(model, 2 * groups + exposed, 2 * len(shown))
+    figures = {measure: figures_of(joint, measure) for measure in crude} if model.is_adjusted else crude
+    described = describe(model, 2 * groups + exposed, 2 * len(shown))
     for place, level in enumerate(shown):
         counts = {"note": WITHHELD} if place == withheld else _arms(described[2 * place + 1], described[2 * place])
         named = {"column": subgroup.name, "subgroup": subgroup.labels[level], "note": joint.notes[place]}

@@ -12,6 +12,7 @@ from scipy.special import chdtrc, fdtrc, ndtri, stdtr, stdtrit
 from stulong.design import Sample
 
 MOST_STEPS = 100
+LONG = 60_000  # rows, past which a fit starts from that of a part of them
 SETTLED = 1e-12  # twice what a further step would add to the log likelihood, for rows of average weight
 RUNAWAY = 0.01  # a step that an estimate still takes when the likelihood has stopped rising
 ALIASED = 1e-9  # the share of a term that the earlier ones leave, below which it adds nothing
@@ -233,7 +234,7 @@ class Fit:
         influence = self.working.scores(reach) + (0 if by_row is None else by_row)
         if self.sample.design.is_survey:
             clusters, strata = self.sample.units(slice(None))
-            df = np.full(len(values), clusters - strata if clusters > strata else np.nan)
+            df = np.full(len(values), clusters - strata if clusters > strata else np.nan, float)
             return Inference(values, design_covariance(self.sample, influence), df)
         squares = reach * reach
         with np.errstate(invalid="ignore", divide="ignore"):  # Satterthwaite's: an arm of few rows has few
@@ -266,6 +267,10 @@ def fit(
     [0.5, 4.0]
     """
     weights, coefficients = weights_of(sample, len(matrix)), np.zeros(matrix.shape[1])
+    if start is None and penalty is None and len(matrix) > LONG:
+        some = np.arange(0, len(matrix), 11)
+        rough = fit(outcome.take(some), matrix[some], sample.take(some))
+        start = rough.coefficients if np.abs(rough.next_step).max() < RUNAWAY and rough.kept.all() else None
     if start is not None:
         coefficients[: len(start)] = start
     working = outcome.at(matrix @ coefficients, weights)
@@ -277,7 +282,7 @@ def fit(
     information = working.information(matrix) + np.diag(ridge)
     kept = unaliased(information)
     if coefficients[~kept].any():
-        return fit(outcome, matrix, sample, penalty=penalty)
+        return fit(outcome, matrix, sample, 0 * coefficients, penalty)
     inverse, is_fresh, before = _inverse(information, kept), True, np.inf
     for _ in range(MOST_STEPS):
         gradient = (weights * working.residuals) @ matrix - ridge * coefficients

@@ -10,7 +10,9 @@ import pandas as pd
 
 from stulong.design import Sample
 from stulong.limits import LEAST_PEOPLE
-from stulong.models.fit import critical_value, design_covariance, weights_of
+from stulong.models.fit import critical_value, design_covariance, records_of, weights_of
+
+LEAST_STEPS = 100  # of a curve
 
 
 class LifeTable(NamedTuple):
@@ -78,3 +80,19 @@ def risk_interval(times: np.ndarray, events: np.ndarray, sample: Sample, horizon
         variance, df = design_covariance(sample, influence[:, None])[0, 0], np.subtract(*sample.units(slice(None)))
     spread = np.exp(critical_value(df) * np.sqrt(variance) / ((1 - risk) * -np.log1p(-risk)))
     return 1 - (1 - risk) ** (1 / spread), 1 - (1 - risk) ** spread
+
+
+def curve(times: np.ndarray, events: np.ndarray, sample: Sample, longest: float, horizon: float) -> pd.DataFrame:
+    """The risk and the number at risk at round times up to `longest`, for as long as five people are at risk.
+
+    It is read off at even steps, so it gives no one's own time. The row of the horizon has the risk's interval.
+    """
+    step = 10.0 ** np.floor(np.log10(longest / LEAST_STEPS))
+    step *= max(factor for factor in (1, 2, 5) if longest / (step * factor) >= LEAST_STEPS or factor == 1)
+    at = np.unique(np.append(np.round(np.arange(0, longest + step / 2, step), 12), horizon))
+    at = at[at <= last_time_shown(times, sample)]
+    order = np.argsort(times)
+    left = np.append(records_of(sample, len(times))[order][::-1].cumsum()[::-1], 0)
+    low, high = np.where(at == horizon, np.array([risk_interval(times, events, sample, horizon)]).T, np.nan)
+    columns = {"time": at, "risk": cumulative_incidence(times, events, sample, at), "low": low, "high": high}
+    return pd.DataFrame(columns | {"at_risk": left[np.searchsorted(times[order], at)].astype(np.int64)})

@@ -88,6 +88,16 @@ class Terms:
         known = {name: own[rows] for name, own in self.known_by_column.items()}
         return type(self)(self.matrix.T[:, rows].T, self.owners, known)
 
+    def joined(self, more: "Terms") -> Self:
+        matrix, owners = np.vstack([self.matrix.T, more.matrix.T]).T, np.append(self.owners, more.owners)
+        return type(self)(matrix, owners, self.known_by_column | more.known_by_column)
+
+    @classmethod
+    def of(cls, name: str, *vectors: np.ndarray) -> Self:
+        """Terms that are already numbers, and are known in every row."""
+        matrix = np.column_stack(vectors).astype(float)
+        return cls(matrix, np.full(matrix.shape[1], name, object), {name: np.ones(len(matrix), bool)})
+
     def without(self, *names: str) -> Self:
         if self.known_by_column.keys().isdisjoint(names):
             return self

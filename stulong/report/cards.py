@@ -8,14 +8,30 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from stulong.analysis.wording import counts_by_place, explanation_of, has, headline, is_pooled, is_weighted
-from stulong.evidence.variance import reach, wilson
+from stulong.analysis.wording import (
+    DASH,
+    PLACES,
+    change_of,
+    counts_by_place,
+    explanation_of,
+    has,
+    headline,
+    is_pooled,
+    is_weighted,
+    measure_text,
+    p_text,
+    ratio_text,
+    remarks_on,
+    with_interval,
+)
+from stulong.evidence.variance import wilson
 from stulong.mining.named import EXCEPTION
+from stulong.models.fit import critical_value
 from stulong.report.html import TEMPLATES
 from stulong.report.labels import Naming
-from stulong.report.tables import DASH, NO_MATH
+from stulong.report.tables import NO_MATH
 
-PLACES = ("inside", "outside")
+MEASURES = ("risk ratio", "risk difference", "odds ratio", "mean difference", "hazard ratio")
 AXES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)  # where the picture's scale may end
 
 
@@ -30,32 +46,8 @@ class Risk:
     rows: int
 
 
-def ratio_text(value: float) -> str:
-    """
-    >>> [ratio_text(value) for value in (0.0123, 1.5, 1234.5, np.inf, np.nan)]
-    ['0.012', '1.50', '1,234', '∞', '–']
-    """
-    if not np.isfinite(value):
-        return "∞" if value > 0 else DASH
-    if value >= 100:
-        return f"{value:,.0f}"
-    return f"{value:.2f}" if value >= 0.1 else np.format_float_positional(value, 2, fractional=False, trim="-")
-
-
 def share_text(value: float) -> str:
-    return DASH if np.isnan(value) else f"{value:.1%}"
-
-
-def q_figure(value: float) -> str:
-    return f"{value:.2g}" if value >= 0.001 else "<\N{NO-BREAK SPACE}0.001"
-
-
-def q_text(value: float) -> str:
-    return "\N{NO-BREAK SPACE}".join(["q", "=", q_figure(value)] if value >= 0.001 else ["q", q_figure(value)])
-
-
-def _points(value: float) -> str:
-    return DASH if np.isnan(value) else f"{100 * value:+z.1f}".replace("-", "−")
+    return DASH if np.isnan(value) else f"{value:.2%}" if 0 < value < 0.01 else f"{value:.1%}"
 
 
 def _risk(row: pd.Series, column: str, cases: Any, rows: Any) -> Risk:
@@ -63,7 +55,7 @@ def _risk(row: pd.Series, column: str, cases: Any, rows: Any) -> Risk:
     if column in row and (has(row, column) or not rows):
         return Risk(row[column], row[f"{column}_low"], row[f"{column}_high"], int(cases), int(rows))
     share = np.array(cases / rows if rows else np.nan)
-    low, high = wilson(share, np.array(float(rows)), reach(np.inf))
+    low, high = wilson(share, np.array(float(rows)), critical_value(np.inf))
     return Risk(float(share), float(low), float(high), int(cases), int(rows))
 
 
@@ -78,16 +70,19 @@ def four_risks(row: pd.Series) -> dict[str, tuple[Risk, Risk]]:
     }
 
 
+def title_of(measure: str) -> str:
+    return measure.capitalize() + ", in points" * (measure == "risk difference")
+
+
 def _measures(row: pd.Series) -> dict[str, list[list[str]]]:
-    """Each way to compare two risks: inside and outside, its value and the ends of its interval."""
-    ways = {
-        "Risk ratio": ("risk_ratio", ratio_text),
-        "Risk difference, in points": ("risk_difference", _points),
-        "Odds ratio": ("odds_ratio", ratio_text),
-    }
+    """Each way to compare two groups: inside and outside the subgroup, its value and the ends of its interval."""
     found = {
-        title: [[text(row[f"{column}_{place}{end}"]) for end in ("", "_low", "_high")] for place in PLACES]
-        for title, (column, text) in ways.items()
+        title_of(measure): [
+            [measure_text(measure, row.get(f"{stem}_{place}{end}", np.nan)) for end in ("", "_low", "_high")]
+            for place in PLACES
+        ]
+        for measure in MEASURES
+        if f"{(stem := measure.replace(' ', '_'))}_inside" in row
     }
     if is_pooled(row):
         stratified = [[ratio_text(row[f"stratified_odds_ratio_{place}"])] for place in PLACES]
@@ -116,19 +111,21 @@ def picture(row: pd.Series, say: Naming) -> Markup:
 
 
 def card(row: pd.Series, say: Naming) -> Markup:
-    """An interaction in a sentence, a picture, three measures and a verdict."""
-    named = [*(item for part in EXCEPTION for item in row[part])]
-    if has(row, "explained_by"):
-        named.append(row["explained_by"])
+    """An interaction or a modifier in a sentence, its measures, a verdict and, for an event, a picture."""
+    named = [item for part in EXCEPTION for item in row[part]]
+    shrunk = [row[f"shrunk{end}"] for end in ("", "_low", "_high")] if has(row, "shrunk") else None
     return Markup(
         TEMPLATES.get_template("card.html").render(
-            _values(row, say),
+            row=row,
+            say=say,
+            picture=picture(row, say) if has(row, "known_az") else "",
             sentence=Markup(headline(row, say)),
             measures=_measures(row),
-            change=[ratio_text(row[f"change{end}"]) for end in ("", "_low", "_high")],
-            is_tested=has(row, "change"),
-            q=q_text(row["q"]),
-            explanation=Markup(explanation_of(row, say)),
+            change=change_of(row) if has(row, "change") else "",
+            shrunk=shrunk and with_interval(row["measure"], *shrunk),
+            test=p_text(row["p"]) if has(row, "form") else p_text(row["q"], "q"),
+            remarks=remarks_on(row) if row["significant"] else [],
+            explanation=Markup(explanation_of(row, say)) if has(row, "explained_by") else "",
             key=say.key(named),
         )
     )

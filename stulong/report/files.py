@@ -16,15 +16,18 @@ from stulong.saving import all_or_nothing
 if TYPE_CHECKING:
     from stulong.analysis.pipeline import Analysis
 
-RESULTS = ("interactions", "rules", "exceptions")
-TABLES = {  # each one's caption, and its columns in LaTeX if they are not the usual ones
-    "headlines": ("The leading interactions", ["odds_ratio_inside", "odds_ratio_outside", "q", "kind"]),
-    "leading_rules": ("The leading rules", None),
-    "leading_exceptions": ("The leading exceptions", None),
-    "rules_by_group": ("The leading rules in each group", None),
-    "segments": ("Where the outcome's mean differs", None),
-    "sample": ("The sample", None),
-    "decisions": ("How the table was read and prepared", None),
+RESULTS = ("effects", "modifiers", "interactions", "rules", "exceptions")
+TABLES = {  # with their captions
+    "headlines": "The leading interactions",
+    "links": "The links between pairs of columns",
+    "link_shares": "The leading links, level by level",
+    "balance": "The sample by exposure",
+    "curves": "The risk over time",
+    "leading_rules": "The leading rules",
+    "leading_exceptions": "The leading exceptions",
+    "rules_by_group": "The leading rules in each group",
+    "sample": "The sample",
+    "decisions": "How the table was read and prepared",
 }
 NOTEBOOK = "analysis.ipynb"
 
@@ -38,11 +41,11 @@ def _write(analysis: "Analysis", folder: Path) -> None:
     for name in RESULTS:
         write_csv(getattr(analysis, name), f"{name}.csv")
     (folder / "latex").mkdir()
-    for name, (caption, columns) in TABLES.items():
+    for name, caption in TABLES.items():
         if (frame := getattr(analysis, name)) is not None:
             write_csv(frame, f"tables/{name}.csv")
             caption = f"{caption}. Source: {source}." if source else caption
-            shown = present(frame, columns, caption, once=["Rule"] if name == "rules_by_group" else [])
+            shown = present(frame, None, caption, once=["Rule"] if name == "rules_by_group" else [])
             (folder / "latex" / f"{name}.tex").write_bytes(shown.to_latex().encode())
     (folder / "index.html").write_bytes(report.page(analysis).encode())
 

@@ -59,6 +59,8 @@ def _arguments(name: str, value: Any) -> Iterator[str]:
         for column, choice in value.items():
             for part in [",".join(as_list(choice))] if name == "set" else as_list(choice):
                 yield from (flag(name), f"{column}={part}")
+    elif name == "horizon":
+        yield from (flag(name), f"{value:g}")
     elif name == "set":
         yield from (word for setting in as_list(value) for word in (flag(name), setting))
     elif value is None:  # a length without a limit, which only the function takes

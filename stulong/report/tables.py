@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from stulong.analysis.wording import spaced
+from stulong.analysis.wording import DASH, spaced
 from stulong.mining.named import conditions, require
 
 NO_MATH = "tex2jax_ignore mathjax_ignore"  # or Jupyter would typeset $5-$10
-DASH = "–"
 NUMERIC, TEXT = ' class="n"', ' style="text-align:left"'  # Jupyter aligns every cell to the right
 LONG = 30  # letters, past which a cell gets a least width
 MOST_UNSORTED = 10  # rows
@@ -43,7 +42,8 @@ HEADINGS: dict[str, tuple[str, int | None]] = {
     "adjusted_change": ("Adjusted change", 2),
     "odds_ratio": ("OR", 2),
     "explained_by": ("Explained by", None),
-    "stratified_estimate": ("Within its levels", 2),
+    "stratified_estimate": ("With it held fixed", 2),
+    "p_interaction": ("p, interaction", None),
     "crude_odds_ratio": ("Crude OR", 2),
     "adjusted_odds_ratio": ("Adjusted OR", 2),
     "adjusted_low": ("95% from", 2),
@@ -57,9 +57,12 @@ HEADINGS: dict[str, tuple[str, int | None]] = {
     "median_rest": ("median of the rest", 3),
     **{f"n_{part}": (part.upper(), None) for part in ("a", "b", "ab", "z", "az", "bz", "abz")},
 }
-P_VALUES = {"p", "q", "p_odds", "q_odds", "adjusted_p", "adjusted_p_odds"}
+P_VALUES = {"p", "q", "p_interaction", "p_exposure", "p_odds", "q_odds", "adjusted_p", "adjusted_p_odds"}
 PAPER_RULE = ("antecedent support", "consequent support", "support", "confidence", "lift", "leverage")
 USUAL = {  # by the column that marks a kind of result
+    "form": ("exposure", "level", "column", "subgroup", "change", "change_low", "change_high", "shrunk", "p"),
+    "crude_low": ("exposure", "level", "reference", "column", "subgroup", "measure", "estimate", "low", "high", "p"),
+    "information": ("exposure", "level", "reference", "event", "odds_ratio", "low", "high", "q", "explained_by"),
     "change": ("odds_ratio_inside", "odds_ratio_outside", "change", "change_low", "change_high", "q", "kind"),
     "probe": ("im", "du", "confidence_inside", "confidence_outside", "q", "kind"),
     "leverage": (*PAPER_RULE, "q"),
@@ -202,7 +205,9 @@ def present(
     text, numbers = {}, {}
     for name in dict.fromkeys([*lead, *columns] if marker or "antecedents" in rows else columns):
         if name == "antecedents":
-            text[{"change": "Interaction", "probe": "Exception"}.get(marker or "", "Rule")] = notation(rows)
+            text[{"change": "Interaction", "form": "Interaction", "probe": "Exception"}.get(marker or "", "Rule")] = (
+                notation(rows)
+            )
             continue
         heading = heading_of(name)
         text[heading] = [_text(value, name) for value in rows[name].tolist()]

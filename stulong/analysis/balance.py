@@ -1,0 +1,49 @@
+"""The sample by exposure, with standardised differences: the first table of a trial or a cohort."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stulong.analysis.variables import Variables
+from stulong.core.measures import ratio
+from stulong.limits import LEAST_PEOPLE
+from stulong.models.effects import Levels
+from stulong.models.numeric import Numeric
+
+COLUMNS = ["exposure", "level", "column", "value", "n", "count", "mean", "sd", "standardised_difference"]
+
+
+def _rows(variables: Variables, exposure: Levels, name: str) -> Iterator[dict[str, Any]]:
+    """A measurement has one mean, and any other column a share for each value. An arm of under five has none."""
+    _, codes, labels = variables.levels(name)
+    is_measured = name in variables.measured and name not in variables.dates
+    known = (exposure.codes >= 0) & (np.isfinite(variables.measured[name]) if is_measured else codes >= 0)
+    arms, sample, size = exposure.codes[known], variables.items.sample.take(known), len(exposure.labels)
+    shown = np.flatnonzero(sample.people(arms, size) >= LEAST_PEOPLE)
+    records = sample.weights if sample.design.count is not None else None
+    n = np.bincount(arms, records, size)
+    if is_measured:
+        columns = {None: variables.measured[name][known]}
+    else:
+        columns = {text: (codes[known] == level).astype(float) for level, text in enumerate(labels)}  # type: ignore[misc]
+    for value, numbers in columns.items():
+        mean, sd = Numeric(numbers).describe(arms, size, sample).values()
+        variance = sd**2 if is_measured else mean * (1 - mean)
+        difference = ratio(mean - mean[0], np.sqrt((variance + variance[0]) / 2)) if 0 in shown else np.nan * mean
+        own = (
+            {"sd": sd}
+            if is_measured
+            else {"count": np.bincount(arms, numbers if records is None else numbers * records, size)}
+        )
+        for arm in shown:
+            row = {"exposure": exposure.name, "level": exposure.labels[arm], "column": name, "value": value}
+            row |= {"n": int(n[arm]), "mean": mean[arm]} | {key: each[arm] for key, each in own.items()}
+            yield row | {"standardised_difference": difference[arm] if arm else np.nan}
+
+
+def balance(variables: Variables, exposures: list[Levels], names: list[str]) -> pd.DataFrame:
+    """A row for each level of each exposure and each value of each column. For a value, `mean` is its share."""
+    rows = [row for each in exposures for name in names if name != each.name for row in _rows(variables, each, name)]
+    return pd.DataFrame(rows, columns=COLUMNS).astype({"value": "str", "count": float, "sd": float})
