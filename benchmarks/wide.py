@@ -18,7 +18,7 @@ from benchmarks import tables
 from benchmarks.timing import heading, row
 from stulong.bundled import DATA, ROOT
 
-CASES = ["NHEFS", "2000x10", "2000x100", "5000x300", "5000x1000:q0"]
+CASES = ["NHEFS", "2000x10", "2000x100", "5000x10", "5000x300", "5000x1000:q0"]
 RELEASED = "c06afe7"
 ROUNDS = 5  # for NHEFS, where the two versions take turns
 
@@ -37,13 +37,13 @@ def watch_memory(command: psutil.Process, samples: list[int], done: threading.Ev
             samples.append(sum(process.memory_info().rss for process in (command, *command.children())))
 
 
-def mine(source: Path, file: Path, *options: str) -> Cost:
+def mine(source: Path, file: Path, *options: str, **variables: str) -> Cost:
     """The cost of the command in a source tree, into a new folder. A failure ends the benchmark."""
     command = [sys.executable, "-m", "stulong", "mine", str(file), "--out", "report", *options]
     samples, done = [0], threading.Event()
     with TemporaryDirectory() as folder:
         start, before = time.perf_counter(), os.times()
-        environment = os.environ | {"PYTHONPATH": str(source)}
+        environment = os.environ | {"PYTHONPATH": str(source)} | variables
         with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL) as process:
             threading.Thread(
                 target=watch_memory, args=(psutil.Process(process.pid), samples, done), daemon=True
@@ -84,6 +84,8 @@ def beside_released(folder: Path) -> None:
     rounds = [[mine(source, DATA / "nhefs.csv") for source in sources] for _ in range(ROUNDS)]
     now, *earlier = map(min, zip(*rounds, strict=True))
     show("NHEFS", now)
+    first = mine(ROOT, DATA / "nhefs.csv", NUMBA_CACHE_DIR=str(folder / "empty cache"))
+    show(f"NHEFS just after installing ({first.seconds / now.seconds:.1f}× as long)", first)
     if earlier:
         show(f"NHEFS at {RELEASED} ({earlier[0].seconds / now.seconds:.2f}× as long)", earlier[0])
     else:

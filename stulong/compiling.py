@@ -1,32 +1,71 @@
 """Compiled functions that release the GIL, and the threads that run them.
 
-Numba's own `prange` is avoided: it takes seconds longer to compile, and its threading layers abort the process after a
-fork or when two Python threads call at once.
+A first run waits for the compiler, so a kernel is one plain loop: its caller allocates every array and does in NumPy
+what NumPy does as fast. Numba's own `prange` is avoided: it takes seconds longer to compile, and its threading layers
+abort the process after a fork or when two Python threads call at once.
 """
 
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, wraps
 from typing import Any
 
 from numba import config, njit
+from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
 
+from stulong.errors import IN_COMMAND
+
+# Division by zero is NumPy's. Without reference counts or a C wrapper, there is half as much to compile.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _thread = threading.local()
 
+inner: Callable[[Callable[..., Any]], Any] = register_jitable(forceinline=True, **_OPTIONS)  # what only kernels call
 
-def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
-    """Compile a function with Numba: `@kernel`, or with further options, `@kernel(fastmath=True)`.
 
-    It releases the GIL and divides by zero as NumPy does. Its machine code is kept on disk, beside the source or in the
-    user's cache folder. Where neither can be written, each process compiles it afresh.
+@cache
+def _say_once() -> None:
+    print("Compiling for this computer. It takes a few seconds, and later runs will not need it.", file=sys.stderr)
+
+
+class _MendingCache(FunctionCache):
+    """Numba's files of machine code, written afresh if they cannot be read."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            found = super().load_overload(sig, target_context)
+        except Exception:  # a damaged pickle can raise anything
+            found = self.flush()
+        if found is None and IN_COMMAND.get():
+            _say_once()
+        return found
+
+
+def kernel(function: Callable[..., None]) -> Callable[..., None]:
+    """Compile a function that fills arrays, for Python to call.
+
+    Its machine code is kept on disk, beside the source or in the user's cache folder. Where neither can be written,
+    each process compiles it afresh.
     """
-    if function is None:
-        return partial(kernel, **options)
-    compiler = partial(njit, function, **{"nogil": True, "error_model": "numpy"} | options)
+    compiled: Any = njit(function, nogil=True, **_OPTIONS)
     with suppress(RuntimeError):  # Numba found no folder for its cache
-        return compiler(cache=True)
-    return compiler()
+        compiled._cache = _MendingCache(function)
+
+    @wraps(function)
+    def call(*arguments: Any) -> None:
+        try:
+            compiled(*arguments)
+        except SystemError as error:  # how Python reports a Ctrl-C that came while Numba was passing values
+            cause = error.__cause__
+            while isinstance(cause, SystemError):
+                cause = cause.__cause__
+            if isinstance(cause, KeyboardInterrupt):
+                raise cause from None
+            raise
+
+    return call
 
 
 def in_slices(work: Callable[[slice], object], length: int, step: int) -> None:

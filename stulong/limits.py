@@ -8,14 +8,13 @@ from pathlib import Path
 import psutil
 from tqdm import tqdm
 
-from stulong.errors import InputError
+from stulong.errors import InputError, option
 
 # Peak bytes for each thing that a search holds, measured and rounded up.
 BYTES_EACH = {"itemsets": 700, "rules": 400, "exceptions": 1300}
 LEAST_PEOPLE = 5  # a figure about fewer would come close to showing their rows
 MOST_ITEMSETS = 5_000_000
 MOST_CANDIDATES = 50_000_000_000
-SEARCH_LESS = "Raise min_support, lower max_len or max_probe_len, or choose fewer columns."
 OWN_CGROUPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
@@ -53,13 +52,20 @@ def free_memory() -> int:
     return max(int(free), 0)
 
 
-def check_memory(needed: float, what: str, remedy: str = SEARCH_LESS) -> None:
+def search_less(*thresholds: str) -> str:
+    """The usual remedy, with any further thresholds to raise."""
+    raised = " or ".join(map(option, ["min_support", *thresholds]))
+    return f"Raise {raised}, lower {option('max_len')} or {option('max_probe_len')}, or choose fewer columns."
+
+
+def check_memory(needed: float, what: str, remedy: str | None = None) -> None:
     """Refuse work that needs more bytes than are free."""
     if needed > 2**24 and needed > (free := free_memory()):
+        remedy = remedy or search_less()
         raise InputError(f"{what} would need about {needed / 1e9:,.1f} GB, and {free / 1e9:.1f} GB is free. {remedy}")
 
 
-def check_room(count: float, things: str, remedy: str = SEARCH_LESS) -> None:
+def check_room(count: float, things: str, remedy: str | None = None) -> None:
     """Refuse a search whose itemsets, rules or exceptions would not fit."""
     check_memory(count * BYTES_EACH[things], f"This search's {count:,.0f} or so {things}", remedy)
 
@@ -67,7 +73,7 @@ def check_room(count: float, things: str, remedy: str = SEARCH_LESS) -> None:
 def check_count(count: float, most: int, things: str) -> None:
     """Refuse a search past a fixed limit."""
     if count > most:
-        raise InputError(f"This search has about {count:,.0f} {things}, and the limit is {most:,}. {SEARCH_LESS}")
+        raise InputError(f"This search has about {count:,.0f} {things}, and the limit is {most:,}. {search_less()}")
 
 
 def progress(label: str, total: int) -> tqdm:

@@ -17,7 +17,8 @@ def copies(monkeypatch):
     monkeypatch.setattr(narrowing, "_bitsets_of", lambda *given: made.append(1) or make(*given))
     for name in ("COPY", "CALL", "PART_WORDS"):
         monkeypatch.setattr(narrowing, name, 0)
-    monkeypatch.setattr(items, "WORDS_PER_TASK", 0)
+    for name in ("WORDS_PER_TASK", "LONG_ROWS"):
+        monkeypatch.setattr(items, name, 0)
     return made
 
 

@@ -7,10 +7,12 @@ import pandas as pd
 import pytest
 from oracle import random_table
 from scipy import stats
+from scipy.special import expit
 
 import stulong
 from stulong import Design, InputError
-from stulong.counting.cells import totals_of
+from stulong.counting.cells import Cells, totals_of
+from stulong.counting.encoding import encode
 from stulong.mining.frames import KNOWN_COUNTS, exception_counts
 from stulong.study import simulated, simulation
 
@@ -32,15 +34,19 @@ def sample_for(design, *more):
 @pytest.mark.parametrize("name", DESIGNS)
 def test_estimates_errors_and_p_values_are_those_of_r(name):
     design, r = DESIGNS[name], PINNED.loc[name]
-    table, reach = sample_for(design), stats.t.ppf(0.975, r["df"].iloc[0])
+    table, reach = sample_for(design), r["df"].map(lambda df: stats.t.ppf(0.975, df))
+    assert r.loc["odds_ratio", "df"] < r.loc["change", "df"] < r.loc["rule", "df"]
 
     rule = stulong.score_rules(table, RULE, design=design).iloc[0]
     ours = [np.log(rule["odds_ratio"]), 2 * rule["p"], rule["confidence"], rule["confidence_error"], rule["df"]]
     assert ours == pytest.approx([*r.loc["rule", ["estimate", "p"]], *r.loc["confidence", ["estimate", "error", "df"]]])
     ends = np.log(stulong.add_intervals(rule.to_frame().T.infer_objects())[["lift_low", "lift_high"]].iloc[0])
     assert ends.tolist() == pytest.approx(
-        r.loc["lift", "estimate"] + reach * r.loc["lift", "error"] * np.array([-1, 1])
+        r.loc["lift", "estimate"] + reach["lift"] * r.loc["lift", "error"] * np.array([-1, 1])
     )
+
+    part = stulong.score_rules(table, [("Z=1", "B=0")], design=design).iloc[0]
+    assert [2 * part["p"], part["df"]] == pytest.approx(r.loc["rule in a part", ["p", "df"]].tolist())
 
     exception = stulong.score_exceptions(table, EXCEPTION, design=design).iloc[0]
     gaps = r.loc[["gap among A", "gap among B"]]
@@ -51,7 +57,7 @@ def test_estimates_errors_and_p_values_are_those_of_r(name):
     for what in ("change", "odds_ratio", "risk_ratio", "risk_difference"):
         column = what if what == "change" else f"{what}_inside"
         ours = found[[f"{column}_low", column, f"{column}_high"]].to_numpy(float)
-        theirs = r.loc[what, "estimate"] + reach * r.loc[what, "error"] * np.array([-1, 0, 1])
+        theirs = r.loc[what, "estimate"] + reach[what] * r.loc[what, "error"] * np.array([-1, 0, 1])
         assert (ours if what == "risk_difference" else np.log(ours)) == pytest.approx(theirs, rel=1e-6), what
 
     segments = stulong.find_quantitative_rules(sample_for(design, "Y"), "Y", design=design, max_len=1)
@@ -64,6 +70,37 @@ def test_the_search_gives_the_p_of_r_and_counts_people():
     found = stulong.find_interactions(sample_for(design), design=design, keep_all=True).iloc[0]
     assert found["p"] == pytest.approx(PINNED.loc[("full", "change"), "p"])
     assert (found["n"], found["known"]) == (len(SAMPLE), SAMPLE["Z"].count())
+
+
+def asked_in_three_strata(seed):
+    """Thirty strata of two clusters. A and B are independent, vary much by cluster, and A is asked in three strata."""
+    rng, cluster = np.random.default_rng(seed), np.arange(6000) % 60
+    a, b = rng.random((2, 6000)) < expit(rng.normal(0, 1, (2, 60))[:, cluster])
+    return pd.DataFrame({"A": np.where(cluster < 6, a, np.nan), "B": b * 1, "stratum": cluster // 2, "psu": cluster})
+
+
+def test_a_question_asked_in_few_strata_has_their_degrees_of_freedom():
+    design = Design(strata="stratum", cluster="psu")
+    found = [stulong.find_rules(asked_in_three_strata(seed), 0.001, design=design) for seed in range(60)]
+    assert set(pd.concat(found)["df"]) == {3}
+    assert np.mean([rules["significant"].any() for rules in found]) <= 0.05
+
+
+def test_equal_weights_change_nothing_and_nearly_equal_ones_little():
+    table, design = stulong.prepare(stulong.load_nhefs()), Design(weight="w")
+    for search in (stulong.find_rules, stulong.find_interactions, stulong.find_exceptions):
+        pd.testing.assert_frame_equal(search(table.assign(w=1), design=design), plain := search(table))
+        weights = np.random.default_rng(0).lognormal(0, 0.05, len(table))
+        assert search(table.assign(w=weights), design=design)["significant"].sum() >= 0.8 * plain["significant"].sum()
+
+
+def test_people_are_counted_among_the_known_rows_however_late_they_come():
+    table = pd.DataFrame(
+        {"A": ["n"] * 9000 + ["y"] * 70, "B": ["y"] * 9050 + [None] * 20, "who": np.arange(9070) // 10}
+    )
+    items = encode(table, design=Design(person="who"))
+    cells = Cells.of_rules(items, items.numbers([["A=y"]]), items.numbers([["B=y"]]))
+    assert cells.people(np.indices((2, 2, 2))[1:2], enough=np.inf).item() == 5
 
 
 def test_a_variance_is_never_below_that_of_independent_rows():
@@ -173,7 +210,7 @@ def test_a_hold_out_keeps_clusters_whole(design, unit):
     ("design", "value", "message"),
     [
         ({"weight": "w"}, -1, "'w' is negative in 1 of"),
-        ({"weight": "w"}, None, "'w' is missing in 1 of"),
+        ({"count": "w"}, None, "'w' is missing in 1 of"),
         ({"weight": "w"}, "heavy", "'w' is not a number"),
         ({"count": "w"}, 1.5, "'w' is not a whole number"),
         ({"cluster": "psu"}, 1, "With 'psu'.* 3 cluster"),

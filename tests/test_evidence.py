@@ -69,7 +69,7 @@ def test_zelen_agrees_with_whole_number_arithmetic(size):
         below = sum(value for t, value in weight.items() if t < x)
         tail = min(below, sum(weight.values()) - below - weight[x])
         expected = log(2 * tail + weight[x]) - log(sum(weight.values()))
-        assert max(log_zelen(own, log(3)), -700) == pytest.approx(max(expected, -700), abs=1e-9)
+        assert max(log_zelen(own[None], np.log([3])).item(), -700) == pytest.approx(max(expected, -700), abs=1e-9)
 
 
 def test_zelen_nears_breslow_day_on_large_counts():

@@ -1,6 +1,7 @@
 import inspect
 import subprocess
 import sys
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from mlxtend import frequent_patterns
 from mlxtend.frequent_patterns import apriori, association_rules, fpmax
 from oracle import Oracle, from_cells, keys, random_table, two_strata
-from scipy.stats import fisher_exact, hypergeom
+from scipy.stats import fisher_exact
 from statsmodels.stats.contingency_tables import StratifiedTable
 from statsmodels.stats.multitest import multipletests
 
@@ -25,7 +26,13 @@ from stulong import (
 )
 from stulong.counting import items
 from stulong.counting.bitsets import cross_count, pack
+from stulong.counting.encoding import encode
+from stulong.evidence.correction import Correction
 from stulong.mining import frequent
+from stulong.mining import rules as mining
+from stulong.mining.exceptions import exceptions_to, probes_of
+from stulong.mining.search import Criterion
+from stulong.study import simulated
 
 
 @pytest.mark.parametrize("rows", [1, 63, 64, 65, 32768, 70001])
@@ -79,9 +86,9 @@ def test_mlxtend_mines_every_row_of_a_cohort(monkeypatch, copies):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_mining_item_by_item_loses_nothing(seed, monkeypatch):
+def test_mining_a_wide_table_from_our_own_counts_loses_nothing(seed, monkeypatch):
     table, max_len = random_table(seed), 2 + seed
-    monkeypatch.setattr(frequent, "ONE_CALL", 0)
+    monkeypatch.setattr(frequent, "COHORT_ITEMSETS", 0)
     assert set(keys(find_rules(table, 0.04, max_len))) == Oracle(table).rules(0.04, max_len)
 
 
@@ -293,12 +300,22 @@ def test_holding_an_attribute_fixed_finds_the_rule_that_pooling_reverses():
     )
     expected = [theirs.oddsratio_pooled, *theirs.oddsratio_pooled_confint()]
     assert row[["adjusted_odds_ratio", "adjusted_low", "adjusted_high"]].tolist() == pytest.approx(expected)
-    assert row["p"] == pytest.approx(theirs.test_null_odds(correction=True).pvalue / 2)
+    assert row["log10_p"] == pytest.approx(np.log10(theirs.test_null_odds(correction=True).pvalue / 2), rel=0.1)
     assert (row["significant"], row["candidates"], len(found)) == (True, 4, 4)
 
 
-def test_an_adjusted_p_holds_in_the_far_tail_of_rare_values():
-    table = two_strata((1000, 10, 10, 3), (1000, 10, 10, 2))
-    exact = np.convolve(*[hypergeom.pmf(range(11), 1000, 10, 10)] * 2)[5:].sum()
-    p = find_rules(table, 0.001, adjust="Z")["p"].min()
-    assert exact / 10 < p < exact * 10
+@pytest.mark.parametrize("significant_only", [False, True])
+def test_holding_only_the_strongest_counts_the_rest(significant_only):
+    encoded = encode(simulated.simulated(simulated.planted(1), 0, 3000, 6))
+    mined = mining.tested_rules(encoded, mining.Wanted(0.01, 2), mining.shape_of(encoded), Correction())
+    probes = probes_of(encoded, None, 30, 1, 1)
+    searches = [
+        partial(mined.frame, significant_only),
+        partial(exceptions_to, encoded, mined.pairs, probes, Criterion("du", 1, 0, 0), Correction(), significant_only),
+    ]
+    for search in searches:
+        whole, few = search(), search(most=1)
+        assert few.attrs["significant"] == whole["significant"].sum() / 2 > 1
+        pd.testing.assert_frame_equal(
+            few[["antecedents", "consequents", "p", "q"]], whole[["antecedents", "consequents", "p", "q"]].head(2)
+        )

@@ -6,7 +6,7 @@ import numpy as np
 from numba import int64, uint64
 from numba.extending import intrinsic
 
-from stulong.compiling import in_slices, kernel
+from stulong.compiling import in_slices, inner, kernel
 
 WORDS = 512  # 32,768 rows at a time, so that a tile stays in the processor's cache
 STRIDE = WORDS + 8  # not a power of two, or a tile's rows would evict each other
@@ -22,12 +22,16 @@ def pack(flags: np.ndarray) -> np.ndarray:
     return words
 
 
-def stacked(parts: list[np.ndarray]) -> np.ndarray:
-    """Lists of bitsets as one, in which each starts on a cache line and so loads twice as fast."""
-    rows, words = sum(map(len, parts)), parts[0].shape[1]
+def aligned(rows: int, words: int) -> np.ndarray:
+    """Room for bitsets, each of which starts on a cache line and so loads twice as fast."""
     space = np.empty(rows * words + 8, np.uint64)
     skip = -space.ctypes.data % 64 // 8
-    return np.concatenate(parts, out=space[skip : skip + rows * words].reshape(rows, words))
+    return space[skip : skip + rows * words].reshape(rows, words)
+
+
+def stacked(parts: list[np.ndarray]) -> np.ndarray:
+    """Lists of bitsets as one."""
+    return np.concatenate(parts, out=aligned(sum(map(len, parts)), parts[0].shape[1]))
 
 
 def unpack(bits: np.ndarray, n: int) -> np.ndarray:
@@ -42,7 +46,14 @@ def _ctpop(typing_context: Any, word: Any) -> Any:
 popcount: Any = intrinsic(_ctpop)
 
 
-@kernel
+@inner
+def lowest(word: np.uint64) -> tuple[int, np.uint64]:
+    """The place of a word's lowest bit, and the word without it."""
+    rest = word & (word - np.uint64(1))
+    return popcount((word ^ rest) - np.uint64(1)), rest
+
+
+@inner
 def intersect(bits: np.ndarray, members: np.ndarray, start: int, size: int, out: np.ndarray) -> None:
     """Fill `out` with `size` words of the rows that have all the members."""
     first, last = bits[members[0], start:], bits[members[-1], start:]
@@ -55,11 +66,8 @@ def intersect(bits: np.ndarray, members: np.ndarray, start: int, size: int, out:
 
 
 @kernel
-def _count(bits: np.ndarray, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+def _count(bits: np.ndarray, left: np.ndarray, right: np.ndarray, tile: np.ndarray, out: np.ndarray) -> None:
     """Add to out[i, j] the rows in both left[i] and right[j]. Four by two sums share each load from the cache."""
-    space = np.zeros((TILE + 3) * STRIDE, np.uint64)
-    skip = (64 - np.int64(space.ctypes.data) % 64) // 8  # rows that start on a cache line load twice as fast
-    tile = space[skip : skip + (TILE + 2) * STRIDE].reshape(TILE + 2, STRIDE)
     lefts, rights = tile[:TILE], tile[TILE:]
     for start in range(0, bits.shape[1], WORDS):
         size = min(WORDS, bits.shape[1] - start)
@@ -68,9 +76,9 @@ def _count(bits: np.ndarray, left: np.ndarray, right: np.ndarray, out: np.ndarra
             for i in range(height):
                 intersect(bits, left[top + i], start, size, lefts[i])
             for j in range(0, len(right), 2):
+                for k in range(min(2, len(right) - j)):
+                    intersect(bits, right[j + k], start, size, rights[k])
                 y, z = rights[0], rights[1]
-                intersect(bits, right[j], start, size, y)
-                intersect(bits, right[min(j + 1, len(right) - 1)], start, size, z)
                 for i in range(0, height, 4):
                     ay = by = cy = dy = az = bz = cz = dz = 0
                     for w in range(size):
@@ -104,22 +112,23 @@ def cross_count(bits: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.nda
     left, right = (np.array(side, np.int32, order="C") for side in (left, right))
     out = np.zeros((-(-len(left) // 4) * 4, -(-len(right) // 2) * 2), np.int32)  # padded to whole tiles
     tiles = WORDS_PER_TASK // (TILE * (len(right) + 16) * (bits.shape[1] + 32))
-    in_slices(lambda part: _count(bits, left[part], right, out[part]), len(left), TILE * max(tiles, 1))
+    step = TILE * max(tiles, 1)
+    in_slices(lambda at: _count(bits, left[at], right, aligned(TILE + 2, STRIDE), out[at]), len(left), step)
     return out[: len(left), : len(right)]
 
 
 @kernel
 def _weigh(bits: np.ndarray, left: np.ndarray, flags: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """Add to out[i, j] the weights of the rows in left[i] that have flag j."""
-    rows = np.empty(bits.shape[1], np.uint64)
     for i in range(len(left)):
-        intersect(bits, left[i], 0, len(rows), rows)
-        for w in range(len(rows)):
-            word = rows[w]
+        for w in range(bits.shape[1]):
+            word = bits[left[i, 0], w]
+            for k in range(1, left.shape[1]):
+                word &= bits[left[i, k], w]
             while word:
-                rest = word & (word - np.uint64(1))
-                row = 64 * w + popcount((word ^ rest) - np.uint64(1))
-                weight, word = weights[row], rest
+                bit, word = lowest(word)
+                row = 64 * w + bit
+                weight = weights[row]
                 for j in range(flags.shape[1]):
                     out[i, j] += weight * flags[row, j]
 
@@ -137,4 +146,14 @@ def cross_weigh(bits: np.ndarray, left: np.ndarray, right: np.ndarray, weights: 
             _weigh(words[used], places.reshape(-1, left.shape[1]), flags, weights[64 * start :], out[part])
 
     in_slices(work, len(left), 2048)
+    return out
+
+
+def weigh_pairs(bits: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weight of the rows in each two bitsets. Single items are dense, so a product of matrices is the fastest."""
+    out = np.zeros((len(bits), len(bits)))
+    for start in range(0, len(weights), 2048):
+        own = weights[start : start + 2048]
+        flags = unpack(bits[:, start // 64 : start // 64 + 32], len(own)).astype(float)
+        out += (flags * own) @ flags.T
     return out

@@ -1,37 +1,36 @@
-"""The 2 × 2 × 2 table behind each finding, in each stratum. A rule is a finding whose probe is everyone."""
+"""The 2 × 2 × 2 table behind each finding. Its cells are numbered 4z + 2a + b, and a rule's probe is everyone."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from stulong.compiling import in_slices, kernel
+from stulong.compiling import in_slices, inner, kernel
 from stulong.core.measures import ExceptionCounts, RuleCounts
-from stulong.counting.bitsets import WORDS, intersect, popcount
+from stulong.counting.bitsets import WORDS, aligned, intersect, popcount
 from stulong.counting.items import Items
 from stulong.counting.itemsets import widen
+from stulong.limits import LEAST_PEOPLE
 
-LEFT_OUT = 8  # the cell of a row that a finding does not count
 ROWS_PER_TASK = 5_000_000
-TABLES_PER_PART = 200_000
+GLANCE_WORDS = 64  # the first rows, which often hold enough people
+Room: TypeAlias = tuple[np.ndarray, np.ndarray]
 
 
 @kernel
-def _count_bits(bits: np.ndarray, sides: np.ndarray, among: np.ndarray, out: np.ndarray) -> None:
+def _count_bits(bits: np.ndarray, parts: np.ndarray, room: np.ndarray, out: np.ndarray) -> None:
     """Fill each finding's n, a, b, ab, z, az, bz and abz."""
-    part = np.empty((4, WORDS), np.uint64)
     for start in range(0, bits.shape[1], WORDS):
         size = min(WORDS, bits.shape[1] - start)
-        for i in range(len(sides)):
-            for side in range(3):
-                intersect(bits, sides[i, side], start, size, part[side])
-            intersect(bits, among[i], start, size, part[3])
+        for i in range(len(parts)):
+            for k in range(4):
+                intersect(bits, parts[i, k], start, size, room[k])
             n = a = b = ab = z = az = bz = abz = 0
             for w in range(size):
-                rows = part[3, w]
-                in_a, in_b, in_z = part[0, w] & rows, part[1, w] & rows, part[2, w] & rows
+                rows = room[3, w]
+                in_a, in_b, in_z = room[0, w] & rows, room[1, w] & rows, room[2, w] & rows
                 n += popcount(rows)
                 a += popcount(in_a)
                 b += popcount(in_b)
@@ -41,54 +40,44 @@ def _count_bits(bits: np.ndarray, sides: np.ndarray, among: np.ndarray, out: np.
                 bz += popcount(in_b & in_z)
                 abz += popcount(in_a & in_b & in_z)
             for k, count in enumerate((n, a, b, ab, z, az, bz, abz)):
-                out[k, i] += count
+                out[i, k] += count
 
 
 _SPREAD = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.uint64)  # a byte for each bit
 
 
-@kernel
-def cell_of_each_row(bits: np.ndarray, sides: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """4z + 2a + b for each row, or from `LEFT_OUT` up for a row that is not among those counted."""
-    part = np.empty((4, bits.shape[1]), np.uint64)
-    for side in range(3):
-        intersect(bits, sides[side], 0, bits.shape[1], part[side])
-    intersect(bits, among, 0, bits.shape[1], part[3])
-    flags, cells = part.view(np.uint8), np.empty(8 * bits.shape[1], np.uint64)
+def room_for_rows(bits: np.ndarray) -> Room:
+    """What `mark_rows` works in: four bitsets, and a byte for each row."""
+    return aligned(4, bits.shape[1]), aligned(8, bits.shape[1]).view(np.uint8).ravel()
+
+
+@inner
+def mark_rows(bits: np.ndarray, parts: np.ndarray, room: Room) -> None:
+    """Set each row's byte to its cell in one finding, or from 8 up if it is not counted."""
+    for k in range(4):
+        intersect(bits, parts[k], 0, bits.shape[1], room[0][k])
+    flags, cells = room[0].view(np.uint8), room[1].view(np.uint64)
     for k in range(len(cells)):
         a, b, z, out = _SPREAD[flags[0, k]], _SPREAD[flags[1, k]], _SPREAD[flags[2, k]], _SPREAD[flags[3, k] ^ 255]
         cells[k] = out << np.uint64(3) | z << np.uint64(2) | a << np.uint64(1) | b
-    return cells.view(np.uint8)
 
 
 @kernel
-def _total_rows(
-    bits: np.ndarray, sides: np.ndarray, among: np.ndarray, strata: np.ndarray, weights: np.ndarray, out: np.ndarray
-) -> None:
+def _weigh_cells(bits: np.ndarray, parts: np.ndarray, room: Room, weights: np.ndarray, out: np.ndarray) -> None:
     """Neighbouring rows go to totals of their own, as adding to one total again must wait for the last addition."""
-    for i in range(len(sides)):
-        cells, totals = cell_of_each_row(bits, sides[i], among[i]), np.zeros(64 * (out.shape[1] + 1))
-        for row in range(len(strata)):
-            totals[np.uint64(64 * (strata[row] + 1) + 16 * (row & 3) + cells[row])] += weights[row]
-        for stratum in range(out.shape[1]):
-            for cell in range(8):
-                for turn in range(4):
-                    out[i, stratum, cell] += totals[64 * (stratum + 1) + 16 * turn + cell]
+    for i in range(len(parts)):
+        mark_rows(bits, parts[i], room)
+        for row in range(len(weights)):
+            out[i, row & 3, room[1][row]] += weights[row]
 
 
 @kernel
-def _clusters_met(
-    bits: np.ndarray, sides: np.ndarray, among: np.ndarray, clusters: np.ndarray, groups: np.ndarray, out: np.ndarray
-) -> None:
-    """Count the clusters with a row in each group of cells. A group has a bit for each of its cells."""
-    size = clusters.max() + 1
-    for i in range(len(sides)):
-        cells, met = cell_of_each_row(bits, sides[i], among[i]), np.zeros(size, np.int64)
-        for row in range(len(clusters)):
-            met[clusters[row]] |= 1 << cells[row]
-        for group in range(len(groups)):
-            for cluster in range(size):
-                out[i, group] += met[cluster] & groups[group] > 0
+def _mark_people(bits: np.ndarray, parts: np.ndarray, room: Room, persons: np.ndarray, out: np.ndarray) -> None:
+    """Give each person a bit for each cell that has a row of theirs."""
+    for i in range(len(parts)):
+        mark_rows(bits, parts[i], room)
+        for row in range(len(persons)):
+            out[i, persons[row]] |= 1 << room[1][row]
 
 
 def counts_of(totals: np.ndarray) -> ExceptionCounts:
@@ -117,6 +106,7 @@ class Cells:
     z: np.ndarray
     given: ExceptionCounts | None = None
     all_rows: bool = False  # whether rows with a missing value count as known, as they do in the paper
+    _worked_out: dict[str, Any] = field(default_factory=dict, init=False)
 
     @classmethod
     def of_rules(cls, items: Items, a: np.ndarray, b: np.ndarray, counts: RuleCounts | None = None) -> Self:
@@ -125,71 +115,80 @@ class Cells:
     def __len__(self) -> int:
         return len(self.a)
 
+    def once(self, name: str, work: Callable[[Self], Any]) -> Any:
+        """Something that is worked out only once, also for what is taken from here. It needs a `take` like ours."""
+        if name not in self._worked_out:
+            self._worked_out[name] = work(self)
+        return self._worked_out[name]
+
     def take(self, rows: np.ndarray | slice, turned: np.ndarray | None = None) -> Self:
-        """Some findings, read as B ⇒ A where `turned`. What has been counted is not counted again."""
+        """Some findings, read as B ⇒ A where `turned`."""
         a, b = self.a[rows], self.b[rows]
         if turned is not None:
             width = max(a.shape[1], b.shape[1])
             a, b = (widen(side, width) for side in (a, b))
             a, b = np.where(turned[:, None], b, a), np.where(turned[:, None], a, b)
-        counted = self.__dict__.get("counts", self.given)
-        part = replace(self, a=a, b=b, z=self.z[rows], given=counted and counted.take(rows, turned))
-        if self.__dict__.get("known", counted) is not counted:
-            part.__dict__["known"] = self.known.take(rows, turned)
+        part = replace(self, a=a, b=b, z=self.z[rows], given=self.given and self.given.take(rows, turned))
+        part._worked_out.update({name: found.take(rows, turned) for name, found in self._worked_out.items()})
         return part
 
-    def in_parts(self) -> Iterator[Self]:
-        """The findings a few at a time, so that their totals by stratum stay small. There is always one part."""
-        step = max(1, TABLES_PER_PART // self.items.strata.size)
-        if len(self) <= step:
-            return iter([self])
-        return (self.take(slice(start, start + step)) for start in range(0, len(self), step))
-
     @cached_property
-    def sides(self) -> np.ndarray:
-        """A, B and Z of each finding, at one width."""
-        out = np.zeros((len(self), 3, max(side.shape[1] for side in (self.a, self.b, self.z))), np.int32)
-        for place, side in enumerate((self.a, self.b, self.z)):
-            out[:, place, -side.shape[1] :] = side
-        return out
+    def parts(self) -> np.ndarray:
+        """Four itemsets of one width for each finding: A, B, Z, and the rows where all that it involves is known."""
+        known = np.zeros((len(self), 1), np.int32)
+        if not self.all_rows and self.items.known.any():
+            known = self.items.known[np.hstack([self.a, self.b, self.z])]
+        if not self.all_rows and self.items.adjusters_known:
+            known = np.column_stack([known, np.full(len(self), self.items.adjusters_known)])
+        width = max(part.shape[1] for part in (self.a, self.b, self.z, known))
+        return np.stack([widen(part, width) for part in (self.a, self.b, self.z, known)], axis=1)
 
-    @cached_property
-    def among(self) -> np.ndarray:
-        """The itemset of the rows where each finding's attributes are known."""
-        if self.all_rows:
-            return np.zeros((len(self), 1), np.int32)
-        return self.items.known[np.hstack([self.a, self.b, self.z])]
-
-    @cached_property
+    @property
     def counts(self) -> ExceptionCounts:
         """The counts on all rows, from which the paper's measures come."""
-        return self.given or self._count(np.zeros((len(self), 1), np.int32))
+        return self.given or self.once("counts", lambda cells: replace(cells, all_rows=True)._count())
 
-    @cached_property
+    @property
     def known(self) -> ExceptionCounts:
-        """The counts on the rows where the attributes are known, which the tests use."""
-        return self._count(self.among) if self.items.known.any() and self.among.any() else self.counts
+        """The counts on the known rows, which the tests use."""
+        has_gaps = (self.items.known.any() or self.items.adjusters_known) and not self.all_rows
+        return self.once("known", Cells._count) if has_gaps else self.counts
 
     @cached_property
     def totals(self) -> np.ndarray:
-        """The known rows by finding, stratum, Z, A and B."""
-        if not self.items.strata.names:
-            return totals_of(self.known)[:, None]
-        return self._total(self.among, self.items.strata.codes, self.items.strata.size)
+        """The same by finding and cell."""
+        return totals_of(self.known).reshape(len(self), 8)
 
-    @cached_property
+    @property
     def unweighted(self) -> Self:
         """The same findings, with each respondent counted once."""
-        return self if self.items.unweighted is self.items else replace(self, items=self.items.unweighted, given=None)
+        if self.items.unweighted is self.items:
+            return self
+        return self.once("unweighted", lambda cells: replace(cells, items=cells.items.unweighted, given=None))
 
-    def people(self, groups: np.ndarray) -> np.ndarray:
-        """How many people, or named clusters, each finding has in each group. A group is a mask over Z, A and B."""
-        clusters, masks = self.items.sample.persons, groups.reshape(-1, 8)
-        if clusters is None:
-            return totals_of(self.unweighted.known).reshape(-1, 8) @ masks.T
-        out, flags = np.zeros((len(self), len(masks)), np.int64), masks @ (1 << np.arange(8))
-        bits, sides, among = self.items.bits, self.sides, self.among
-        in_slices(lambda at: _clusters_met(bits, sides[at], among[at], clusters, flags, out[at]), len(self), self.step)
+    def people(self, groups: np.ndarray, enough: float = LEAST_PEOPLE) -> np.ndarray:
+        """How many people each finding's known rows have in each group, which is a mask over Z, A and B.
+
+        A count may stop short once it reaches `enough`.
+        """
+        persons, masks = self.items.sample.persons, groups.reshape(-1, 8)
+        if persons is None:
+            return self.unweighted.totals @ masks.T
+        out, flags = np.zeros((len(self), len(masks)), np.int64), (masks @ (1 << np.arange(8))).astype(np.uint8)
+
+        def count(findings: np.ndarray, words: int) -> None:
+            bits, own = np.ascontiguousarray(self.items.bits[:, :words]), persons[: 64 * words].astype(np.uint32)
+
+            def work(at: slice) -> None:
+                met = np.zeros((len(findings[at]), own.max() + 1), np.uint8)
+                _mark_people(bits, self.parts[findings[at]], room_for_rows(bits), own, met)
+                out[findings[at]] = np.transpose([np.count_nonzero(met & flag, axis=1) for flag in flags])
+
+            in_slices(work, len(findings), self.step)
+
+        count(np.arange(len(self)), GLANCE_WORDS)
+        if self.items.bits.shape[1] > GLANCE_WORDS:
+            count(np.flatnonzero((out < enough).any(axis=1)), self.items.bits.shape[1])
         return out
 
     @property
@@ -197,22 +196,22 @@ class Cells:
         """How many findings a thread takes at a time, when it goes through their rows."""
         return max(1, ROWS_PER_TASK // (self.items.rows + 500))
 
-    def _total(self, among: np.ndarray, strata: np.ndarray, size: int) -> np.ndarray:
-        out, bits, sides = np.zeros((len(self), size, 8)), self.items.bits, self.sides
-        weights = self.items.weights
-        in_slices(lambda at: _total_rows(bits, sides[at], among[at], strata, weights, out[at]), len(self), self.step)
-        return out.reshape(len(self), size, 2, 2, 2)
-
-    def _count(self, among: np.ndarray) -> ExceptionCounts:
-        if self.items.sample.weights is not None:
-            totals = self._total(among, np.zeros(self.items.rows, np.int32), 1)[:, 0]
-            return counts_of(totals if self.items.sample.design.count is None else totals.astype(np.int64))
-        out, sides = np.zeros((8, len(self)), np.int64), self.sides
+    def _count(self) -> ExceptionCounts:
+        items, bits, parts, out = self.items, self.items.bits, self.parts, np.zeros((len(self), 8), np.int64)
+        if items.sample.weights is None:
+            in_slices(lambda at: _count_bits(bits, parts[at], aligned(4, WORDS), out[at]), len(self), 32 * self.step)
+            columns = out.T.copy()
+            return ExceptionCounts(RuleCounts(*columns[:4]), RuleCounts(*columns[4:]))
+        if self.a.shape[1] == self.b.shape[1] == 1 and not (self.z.any() or items.adjusters_known or self.all_rows):
+            with_a, with_b = ([items.known[side], side] for side in (self.a, self.b))  # pairs of items are at hand
+            rule = RuleCounts(*(items.count(np.hstack([a, b])) for b in with_b for a in with_a))
+            return ExceptionCounts(rule, rule)
+        totals: np.ndarray = np.empty((len(self), 2, 2, 2), items.kind_of_count)
 
         def work(at: slice) -> None:
-            part = np.zeros_like(out[:, at], order="C")
-            _count_bits(self.items.bits, sides[at], among[at], part)
-            out[:, at] = part
+            sums = np.zeros((len(parts[at]), 4, 16))
+            _weigh_cells(bits, parts[at], room_for_rows(bits), items.weights, sums)
+            totals[at] = sums.sum(axis=1)[:, :8].reshape(-1, 2, 2, 2)
 
-        in_slices(work, len(self), 32 * self.step)
-        return ExceptionCounts(RuleCounts(*out[:4]), RuleCounts(*out[4:]))
+        in_slices(work, len(self), self.step)
+        return counts_of(totals)

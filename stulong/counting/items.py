@@ -1,8 +1,8 @@
 """A table as items, `Attribute=value`, each with the bitset of its rows."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cached_property
 from itertools import chain
 from typing import Any, Self, TypeAlias
 
@@ -11,14 +11,15 @@ import pandas as pd
 
 from stulong.checks import Names, as_list, least_count
 from stulong.counting import itemsets
-from stulong.counting.bitsets import WORDS_PER_TASK, cross_count, cross_weigh, pack, stacked, unpack
+from stulong.counting.bitsets import WORDS_PER_TASK, cross_count, cross_weigh, pack, stacked, unpack, weigh_pairs
 from stulong.counting.narrowing import narrowed_count
-from stulong.counting.sample import Strata
 from stulong.design import Sample
 from stulong.errors import InputError, check_choice, listed, not_found
+from stulong.models.terms import Terms, terms
 from stulong.preparing.order import span_label
 
 EVERYONE = np.zeros((1, 1), np.int32)  # the list that holds only the empty itemset
+LONG_ROWS = 16_384  # on a shorter table, counting everything is faster than choosing what to count
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,30 +48,23 @@ class Attribute:
         return {self.item(*span): span for span in spans}
 
 
-def _levels_by_row(bits: np.ndarray, starts: np.ndarray, sizes: np.ndarray, rows: int) -> np.ndarray:
-    codes = np.full((len(starts), rows), -1, np.int16)
-    for own, start, size in zip(codes, starts, sizes, strict=True):
-        for level in range(size):
-            own += unpack(bits[start + level], rows) * np.int16(level + 1)
-    return codes
-
-
 @dataclass(frozen=True, eq=False)
 class Items:
     """An encoded table. Item 0 is every row. Each attribute's levels follow, then masks of known rows and ranges."""
 
     columns: list[Attribute]
     sample: Sample
-    strata: Strata
     bits: np.ndarray
     names: list[str]  # "" for an item that no user can name
     attribute: np.ndarray  # for each item, its place in `columns`; −1 for item 0 and the masks
     known: np.ndarray  # for each item, the item that marks where its attribute is known
     span: np.ndarray  # for each item, its first and last level
     mined: np.ndarray  # for each item, whether a search may use it
+    adjusters: Terms | None = None  # the columns that are held fixed
+    adjusters_known: int = 0  # the item that marks where they all are
 
     @classmethod
-    def of(cls, columns: list[Attribute], sample: Sample, strata: Strata) -> Self:
+    def of(cls, columns: list[Attribute], sample: Sample) -> Self:
         """Number the levels of each attribute in turn."""
         sizes = np.array([len(column.items) for column in columns], np.int32)
         incomplete = np.array([column.incomplete for column in columns], bool)
@@ -87,8 +81,7 @@ class Items:
         items = cls(
             columns,
             sample,
-            strata,
-            stacked([pack(np.ones((1, len(strata.codes)), bool)), *(column.levels for column in columns), *masks]),
+            stacked([pack(np.ones((1, sample.rows), bool)), *(column.levels for column in columns), *masks]),
             names,
             for_each_item(np.repeat(np.arange(len(columns)), sizes), -1),
             for_each_item(np.repeat(np.where(incomplete, sizes.sum() + incomplete.cumsum(), 0), sizes), 0),
@@ -100,7 +93,7 @@ class Items:
 
     @property
     def rows(self) -> int:
-        return len(self.strata.codes)
+        return self.sample.rows
 
     @cached_property
     def n(self) -> Any:
@@ -131,20 +124,24 @@ class Items:
         return {name: place for place, name in enumerate(self.names) if name}
 
     @cached_property
-    def _codes(self) -> Callable[[], np.ndarray]:
-        return cache(partial(_levels_by_row, self.bits, self.starts, self.sizes, self.rows))
-
-    @property
     def codes(self) -> np.ndarray:
         """Each attribute's level in each row, or −1."""
-        return self._codes()
+        codes = np.full((len(self.columns), self.rows), -1, np.int16)
+        for own, start, size in zip(codes, self.starts, self.sizes, strict=True):
+            for level in range(size):
+                own += unpack(self.bits[start + level], self.rows) * np.int16(level + 1)
+        return codes
+
+    def flags(self, itemset: Any) -> np.ndarray:
+        """For each row, whether it has every item of a set."""
+        return unpack(np.bitwise_and.reduce(self.bits[itemset]), self.rows)
 
     @cached_property
     def df(self) -> float:
-        """The degrees of freedom: clusters less strata, or infinite where the rows are independent."""
+        """The whole table's degrees of freedom: clusters less strata, or infinite where the rows are independent."""
         if not self.sample.design.is_survey:
             return np.inf
-        clusters, strata = self.sample.units(unpack(self.bits[0], self.rows))
+        clusters, strata = self.sample.units(self.flags([0]))
         return clusters - strata
 
     @cached_property
@@ -155,26 +152,42 @@ class Items:
     @cached_property
     def unadjusted(self) -> Self:
         """The table with nothing held fixed."""
-        return self.holding(Strata.none(self.rows)) if self.strata.names else self
+        return self if self.adjusters is None else replace(self, adjusters=None, adjusters_known=0)
 
     @property
     def adjusted_for(self) -> tuple[str, ...]:
         """The columns that are held fixed."""
-        return self.strata.names
+        return () if self.adjusters is None else tuple(self.adjusters.known_by_column)
 
-    def holding(self, adjusters: pd.DataFrame | Strata) -> Self:
-        """The table with some uncut columns held fixed. What has been worked out about its rows is kept."""
-        strata = adjusters
-        if not isinstance(strata, Strata):
-            strata = (
-                Strata.of(strata, list(map(str, strata.columns)), self.sample.weights)
-                if strata.shape[1]
-                else Strata.none(self.rows)
-            )
-        held = replace(self, strata=strata)
-        kept = ("n", "weights", "df", "attributes", "sizes", "starts", "number", "shares", "pairs")
-        vars(held).update({name: vars(self)[name] for name in kept if name in vars(self)}, _codes=self._codes)
-        return held
+    def holding(self, adjusters: pd.DataFrame) -> Self:
+        """The table with some uncut columns held fixed. Attributes of the same names are then not mined."""
+        if not adjusters.shape[1]:
+            return self.unadjusted
+        fixed = terms(adjusters, self.sample.weights, np.inf)  # curves however short the table: lines leave false rules
+        if not fixed.known.any():
+            raise InputError(f"No row has all of {listed(adjusters.columns)}. Hold fewer columns fixed.")
+        if fixed.known.all():
+            return replace(self, adjusters=fixed, adjusters_known=0)
+        return replace(self._with_masks([pack(fixed.known)]), adjusters=fixed, adjusters_known=len(self.bits))
+
+    def on_scale(self, needed: Iterable[int] = ()) -> Self:
+        """The table in which an answer off its attribute's scale, such as "Refused", counts as missing.
+
+        It is then on neither side of a cut. An attribute stays whole if such an answer of its own is a `needed` item.
+        """
+        scales = np.array([column.scale for column in self.columns])
+        is_off = (self.attribute >= 0) & (self.span[:, 1] >= scales[self.attribute]) & (scales[self.attribute] > 1)
+        places = np.setdiff1d(self.attribute[is_off], [self.attribute[item] for item in needed if is_off[item]])
+        if not len(places):
+            return self
+        runs = (self.bits[self.starts[place] :][: scales[place]] for place in places)
+        narrowed = self._with_masks([np.bitwise_or.reduce(run) for run in runs])
+        columns = list(self.columns)
+        for mask, place in enumerate(places, len(self.bits)):
+            narrowed.bits[narrowed.attribute == place] &= narrowed.bits[mask]
+            narrowed.known[narrowed.attribute == place] = mask
+            columns[place] = replace(columns[place], incomplete=True)
+        return replace(narrowed, columns=columns)
 
     def least(self, share: float, n: Any = None) -> float:
         """The least count that reaches a share of the table, or of `n`."""
@@ -184,9 +197,10 @@ class Items:
     def cross(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """The count of each itemset in `left` with each in `right`."""
         if self.sample.weights is not None:
-            totals = cross_weigh(self.bits, left, right, self.sample.weights)
-            return totals if self.sample.design.count is None else totals.astype(np.int64)
-        if len(left) * len(right) * self.bits.shape[1] < WORDS_PER_TASK:
+            if left.shape[1] == right.shape[1] == 1 and self._repays_pairs(len(left) * len(right)):
+                return self.pairs[np.ix_(left[:, 0], right[:, 0])]
+            return cross_weigh(self.bits, left, right, self.sample.weights).astype(self.kind_of_count, copy=False)
+        if self.rows < LONG_ROWS or len(left) * len(right) * self.bits.shape[1] < WORDS_PER_TASK:
             return cross_count(self.bits, left, right)
         if right.shape[1] > 1:
             return narrowed_count(self.bits, left, right, self.shares)
@@ -214,45 +228,56 @@ class Items:
     @cached_property
     def pairs(self) -> np.ndarray:
         """The count of each item with each other."""
+        if self.sample.weights is not None:
+            return weigh_pairs(self.bits, self.sample.weights).astype(self.kind_of_count, copy=False)
         singles = np.arange(len(self.bits))[:, None]
-        if self.sample.weights is None:
-            return cross_count(self.bits, singles, singles)
-        return self.cross(singles, singles)
+        return cross_count(self.bits, singles, singles)
+
+    def _repays_pairs(self, wanted: int) -> bool:
+        """Whether so many pairs are wanted that all of them are counted faster, and only once."""
+        return 16 * wanted > len(self.bits) ** 2
+
+    @property
+    def kind_of_count(self) -> type:
+        """Whole numbers, but under sampling weights."""
+        return np.int64 if self.sample.weights is None or self.sample.design.weight is None else np.float64
 
     def count(self, sets: np.ndarray) -> np.ndarray:
         """The count of each itemset."""
-        if sets.shape[1] == 2 and 8 * len(sets) > len(self.bits) ** 2:  # all pairs are counted faster, and only once
+        if sets.shape[1] == 2 and self._repays_pairs(len(sets)):
             counts = self.pairs[sets[:, 0], sets[:, 1]]
         elif self.sample.weights is None:
             counts = cross_count(self.bits, sets, EVERYONE)[:, 0]
         else:
             counts = self.cross(sets, EVERYONE)[:, 0]
-        return counts if counts.dtype.kind == "f" else counts.astype(np.int64)
+        return counts.astype(self.kind_of_count, copy=False)
 
-    def within(self, item: int) -> Self:
-        """The table of the rows that have an item. Under a design it is a subpopulation."""
-        return replace(self, bits=self.bits & self.bits[item])
-
-    def among_rows(self, rows: np.ndarray) -> Self:
-        """The same for the rows of a mask."""
+    def within(self, rows: np.ndarray) -> Self:
+        """The table of the rows that are flagged. Under a design it is a subpopulation."""
         return replace(self, bits=self.bits & pack(rows))
+
+    def _with_items(self, bits: list[np.ndarray], names: Any, places: Any, spans: Any, mined: bool) -> Self:
+        places = np.array(places, np.int32)
+        return replace(
+            self,
+            bits=stacked([self.bits, np.array(bits)]),
+            names=[*self.names, *names],
+            attribute=np.append(self.attribute, places),
+            known=np.append(self.known, self.known[np.where(places < 0, 0, self.starts[places])]),
+            span=np.vstack([self.span, np.array(spans, np.int32)]),
+            mined=np.append(self.mined, [mined] * len(names)),
+        )
+
+    def _with_masks(self, masks: list[np.ndarray]) -> Self:
+        return self._with_items(masks, [""] * len(masks), [-1] * len(masks), [(0, 0)] * len(masks), False)
 
     def with_spans(self, spans: Sequence[tuple[str, int, tuple[int, int]]], mined: bool = False) -> Self:
         """Add items, each given by its name, its attribute's place, and its first and last level."""
         if not spans:
             return self
+        runs = (self.bits[self.starts[place] :][first : last + 1] for _, place, (first, last) in spans)
         names, places, ends = zip(*spans, strict=True)
-        starts = self.starts[list(places)]
-        runs = (self.bits[start + first : start + last + 1] for start, (first, last) in zip(starts, ends, strict=True))
-        return replace(
-            self,
-            bits=stacked([self.bits, *(np.bitwise_or.reduce(run, keepdims=True) for run in runs)]),
-            names=[*self.names, *names],
-            attribute=np.append(self.attribute, np.array(places, np.int32)),
-            known=np.append(self.known, self.known[starts]),
-            span=np.vstack([self.span, np.array(ends, np.int32)]),
-            mined=np.append(self.mined, [mined] * len(names)),
-        )
+        return self._with_items([np.bitwise_or.reduce(run) for run in runs], names, places, ends, mined)
 
     def with_named(self, names: Collection[str], absent: bool = False) -> Self:
         """Add the named sides of cut points and, with `absent`, the values that a column could hold but does not."""
@@ -274,10 +299,10 @@ class Items:
 
     def among(self, attributes: Names) -> np.ndarray:
         """For each attribute, whether it is one of those named. None means all that are not held fixed."""
-        free = set(self.attributes) - set(self.strata.names)
+        free = set(self.attributes) - set(self.adjusted_for)
         names = free if attributes is None else set(as_list(attributes))
         for name in sorted(names - free):
-            if name in {*self.strata.names, *self.sample.design.columns}:
+            if name in {*self.adjusted_for, *self.sample.design.columns}:
                 raise InputError(f"Column {name!r} is held fixed or describes the sample, so it cannot be mined too.")
             check_choice("attribute", name, self.attributes)
         return np.array([name in names for name in self.attributes], bool)
@@ -303,7 +328,7 @@ class Items:
         for name in seen:
             if str(name) not in self.number:
                 if isinstance(name, int | np.integer):
-                    raise InputError(f"The item {name} is a column number. Mine with use_colnames=True.")
+                    raise InputError(f"The item {name} is a column number. Give mlxtend use_colnames=True.")
                 raise not_found("item", name, self.number)
         width = int(sizes.max(initial=1))
         sets = np.zeros((len(conditions), width), np.int32)

@@ -8,8 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from stulong.compiling import in_slices, kernel
-from stulong.counting.bitsets import cross_count, popcount
+from stulong.compiling import in_slices, inner, kernel
+from stulong.counting.bitsets import aligned, cross_count, lowest
 
 # Costs, in words counted by the kernel.
 COPY = 10  # one word of a shorter bitset
@@ -20,7 +20,7 @@ LANES = 32  # squares of bits that are turned together, in the nearest cache
 HALVES = np.array([(2**64 - 1) // (2 ** (32 >> k) + 1) for k in range(6)], np.uint64)  # the lower half of each run
 
 
-@kernel
+@inner
 def _turn(squares: np.ndarray) -> None:
     """Transpose each column's 64 × 64 bits, by swapping the off-diagonal halves, then quarters, and so on."""
     for stage in range(6):
@@ -35,10 +35,10 @@ def _turn(squares: np.ndarray) -> None:
 
 
 @kernel
-def _by_row(bits: np.ndarray, out: np.ndarray) -> None:
+def _by_row(bits: np.ndarray, squares: np.ndarray, out: np.ndarray) -> None:
     """Fill one word for each row, from the bitsets of up to 64 items."""
     for start in range(0, bits.shape[1], LANES):
-        squares, size = np.zeros((64, LANES), np.uint64), min(LANES, bits.shape[1] - start)
+        size = min(LANES, bits.shape[1] - start)
         for item in range(len(bits)):
             for lane in range(size):
                 squares[item, lane] = bits[item, start + lane]
@@ -48,34 +48,31 @@ def _by_row(bits: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
-def _bitsets_of(by_row: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Every item's bitset over the wanted rows. The rows change places, but alike for all items."""
-    total = 0
-    for word in wanted:
-        total += popcount(word)
-    rows, filled = np.empty(total, np.uint32), 0
+def _gather(by_row: np.ndarray, wanted: np.ndarray, rows: np.ndarray, squares: np.ndarray, out: np.ndarray) -> None:
+    filled = 0
     for place in range(len(wanted)):
         word = wanted[place]
         while word:
-            rest = word & (word - np.uint64(1))
-            rows[filled] = 64 * place + popcount((word ^ rest) - np.uint64(1))
-            word, filled = rest, filled + 1
-    squares = np.empty((64, LANES), np.uint64)
-    flat = squares.reshape(64 * LANES)
-    out = np.empty((64 * len(by_row), -(-total // len(flat)) * LANES), np.uint64)
+            bit, word = lowest(word)
+            rows[filled], filled = 64 * place + bit, filled + 1
     for group in range(len(by_row)):
         words = by_row[group]
-        for start in range(0, total, len(flat)):
-            some = rows[start : start + len(flat)]
-            for k in range(len(some)):
-                flat[k] = words[some[k]]
-            for k in range(len(some), len(flat)):
-                flat[k] = 0
+        for start in range(0, len(rows), 64 * LANES):
+            some = rows[start:]
+            for k in range(64 * LANES):
+                squares[k // LANES, k % LANES] = words[some[k]] if k < len(some) else np.uint64(0)
             _turn(squares)
             for item in range(64):
                 target = out[64 * group + item, start // 64 :]
                 for lane in range(LANES):
                     target[lane] = squares[item, lane]
+
+
+def _bitsets_of(by_row: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Every item's bitset over the wanted rows. The rows change places, but alike for all items."""
+    total = int(np.bitwise_count(wanted).sum())
+    out = aligned(64 * len(by_row), -(-total // (64 * LANES)) * LANES)
+    _gather(by_row, wanted, np.empty(total, np.uint32), aligned(64, LANES), out)
     return out
 
 
@@ -100,7 +97,7 @@ def narrowed_count(bits: np.ndarray, left: np.ndarray, right: np.ndarray, shares
     by_row = np.empty((groups, 64 * step), np.uint64)
 
     def turn(part: np.ndarray, at: slice) -> None:
-        _by_row(np.ascontiguousarray(part[used[at]]), by_row[at.start // 64])
+        _by_row(np.ascontiguousarray(part[used[at]]), aligned(64, LANES), by_row[at.start // 64])
 
     def count(part: np.ndarray, at: slice) -> None:
         own, wanted = np.flatnonzero(leader == leaders[at]), part[leaders[at.start]].copy()

@@ -1,10 +1,11 @@
 """The full table of each set of three attributes, on the rows where all three are known.
 
-Tables differ in shape, so they lie end to end in one array, each by stratum and then by its three axes. An axis may
-join several attributes, for a side with several conditions.
+Tables come in batches: an array of three axes by lanes, with a table in each lane, padded with empty levels to one
+shape. The processor's vector instructions then work on many tables at once. An axis may join several attributes, for a
+side with several conditions.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,133 +16,110 @@ from stulong.counting.items import Items
 WORDS = 1024  # of each bitset at a time, so that those of one table stay in the nearest cache
 ROWS = 4096
 CELLS_PER_PASS = 500  # bitsets count this many cells in the time of one pass over the rows
+BATCH_CELLS = 100_000  # in all lanes together, unless one table has more
+MOST_CELLS, CELLS_PER_ROW = 2_000_000, 10  # a larger table is too sparse to test, and slow to fit
 
 
-class Tables(NamedTuple):
-    totals: np.ndarray
-    squares: np.ndarray  # of the weights, laid out alike; empty unless they were asked for
-    starts: np.ndarray  # of each table, and the end of the last
-    shapes: np.ndarray  # the lengths of each table's three axes
-    strata: int
+def most_cells(items: Items) -> int:
+    """The largest table that is tested."""
+    return int(np.clip(CELLS_PER_ROW * items.n, 10_000, MOST_CELLS))
 
 
-@kernel
-def _fill_in(out: np.ndarray, start: int, before: int, size: int, after: int) -> None:
-    """Turn the last level of one axis from everyone into those whom the other levels leave."""
-    for outer in range(before):
-        last = start + (outer * size + size - 1) * after
-        for level in range(1, size):
-            for inner in range(after):
-                out[np.uint64(last + inner)] -= out[np.uint64(last - level * after + inner)]
+def batches(shapes: np.ndarray) -> Iterator[slice]:
+    """Runs of tables that make a batch, given the lengths of their axes in an order that keeps like with like.
+
+    A run also ends where much of it would be padding.
+    """
+    start = 0
+    while start < len(shapes):
+        own = shapes[start : start + 1 + BATCH_CELLS // int(shapes[start].prod())].T.astype(np.int64, order="C")
+        padded = np.maximum.accumulate(own, axis=1).prod(axis=0) * np.arange(1, own.shape[1] + 1)
+        fits = (padded <= BATCH_CELLS) & (padded <= 2 * own.prod(axis=0).cumsum() + BATCH_CELLS // 8)
+        end = start + max(1, int(np.append(fits, False).argmin()))
+        yield slice(start, end)
+        start = end
 
 
 @kernel
 def _from_bits(
     bits: np.ndarray,
-    attributes: np.ndarray,
+    levels: np.ndarray,
+    sizes: np.ndarray,
     pair_row: np.ndarray,
     pairs: np.ndarray,
     sets: np.ndarray,
-    starts: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Count with bitsets. `attributes` has each one's first item, its size, and the level that need not be counted.
-
-    That level is first taken as everyone, so that its cells are counts of pairs, which may be at hand.
-    """
-    for t in range(len(sets)):
-        x_start, x_size, x_free = attributes[sets[t, 0], 0], attributes[sets[t, 0], 1], attributes[sets[t, 0], 2]
-        y_start, y_size, y_free = attributes[sets[t, 1], 0], attributes[sets[t, 1], 1], attributes[sets[t, 1], 2]
-        z_start, z_size, z_free = attributes[sets[t, 2], 0], attributes[sets[t, 2], 1], attributes[sets[t, 2], 2]
+    """Count with bitsets. `levels` has each attribute's items. A cell with item 0 may be among the `pairs`."""
+    for lane in range(len(sets)):
+        xs, ys, zs = levels[sets[lane, 0]], levels[sets[lane, 1]], levels[sets[lane, 2]]
         for low in range(0, bits.shape[1], WORDS):
-            cell, high = np.uint64(starts[t]), min(low + WORDS, bits.shape[1])
-            for i in range(x_size):
-                x = np.uint64(0 if i == x_free else x_start + i)
-                for j in range(y_size):
-                    y = np.uint64(0 if j == y_free else y_start + j)
-                    for k in range(z_size):
-                        z = np.uint64(0 if k == z_free else z_start + k)
-                        if z == 0:
-                            row, column = pair_row[x], y
-                        elif y == 0:
-                            row, column = pair_row[x], z
-                        else:
-                            row, column = (pair_row[y] if x == 0 else -1), z
+            words = range(np.uint64(low), np.uint64(min(low + WORDS, bits.shape[1])))
+            for i in range(sizes[sets[lane, 0]]):
+                for j in range(sizes[sets[lane, 1]]):
+                    for k in range(sizes[sets[lane, 2]]):
+                        x, y, z = xs[i], ys[j], zs[k]
+                        row, column = (pair_row[x], y | z) if y == 0 or z == 0 else (pair_row[y] if x == 0 else -1, z)
                         if row >= 0:
-                            out[cell] = pairs[np.uint64(row), column]
-                        else:
-                            count = 0
-                            for w in range(np.uint64(low), np.uint64(high)):
-                                count += popcount(bits[x, w] & bits[y, w] & bits[z, w])
-                            out[cell] += count
-                        cell += np.uint64(1)
-        if x_free >= 0:
-            _fill_in(out, starts[t], 1, x_size, y_size * z_size)
-        if y_free >= 0:
-            _fill_in(out, starts[t], x_size, y_size, z_size)
-        if z_free >= 0:
-            _fill_in(out, starts[t], x_size * y_size, z_size, 1)
+                            out[i, j, k, lane] = pairs[np.uint64(row), column]
+                            continue
+                        count = 0
+                        for w in words:
+                            count += popcount(bits[x, w] & bits[y, w] & bits[z, w])
+                        out[i, j, k, lane] += count
 
 
 @kernel
 def _from_rows(
-    codes: np.ndarray,
-    sizes: np.ndarray,
-    strata: np.ndarray,
-    weights: np.ndarray,
-    sets: np.ndarray,
-    starts: np.ndarray,
-    out: np.ndarray,
+    codes: np.ndarray, weights: np.ndarray, sets: np.ndarray, strides: np.ndarray, cells: np.ndarray, out: np.ndarray
 ) -> None:
-    """Add each row's weights to its cell. A set is padded with −1."""
-    cells = np.empty(ROWS, np.int32)
-    for low in range(0, len(strata), ROWS):
-        size = min(ROWS, len(strata) - low)
+    """Add each row's weight and its square to its cell, numbered from 1. A row with a missing value goes to cell 0."""
+    for low in range(0, len(weights), ROWS):
+        own = weights[low : low + ROWS]
         for t in range(len(sets)):
-            own = strata[low:]
-            for row in range(size):
-                cells[row] = own[row]
-            for attribute in sets[t]:
-                if attribute >= 0:
-                    levels, width = codes[attribute, low:], sizes[attribute]
-                    for row in range(size):
-                        cells[row] = cells[row] * width + levels[row] if (cells[row] | levels[row]) >= 0 else -1
-            for kind in range(len(weights)):
-                table, added = out[kind, starts[t] :], weights[kind, low:]
-                for row in range(size):
-                    if cells[row] >= 0:
-                        table[np.uint32(cells[row])] += added[row]
+            for row in range(len(own)):
+                cells[row] = 1
+            for k in range(sets.shape[1]):
+                if sets[t, k] >= 0:
+                    levels, stride = codes[sets[t, k], low:], strides[t, k]
+                    for row in range(len(own)):
+                        cells[row] = cells[row] + levels[row] * stride if (cells[row] > 0) & (levels[row] >= 0) else 0
+            table = out[t]
+            for row in range(len(own)):
+                table[np.uint32(cells[row])] += complex(own[row], own[row] * own[row])  # two sums in one step
 
 
 class Tabulator:
     """Counts tables of one encoded table. `uses` says how many each attribute will be in."""
 
-    def __init__(self, items: Items, uses: np.ndarray, squares: bool = False) -> None:
-        self.items, self.squares = items, squares
-        self.by_bits = items.sample.weights is None and not items.strata.names and not squares
+    def __init__(self, items: Items, uses: np.ndarray) -> None:
+        self.items, self.sizes = items, np.append(items.sizes, 1)
+        self.by_bits = items.sample.weights is None and not items.sample.design.is_survey
         if not self.by_bits:
             return
-        complete = np.array([not column.incomplete for column in items.columns])
-        self.attributes = np.column_stack([items.starts, items.sizes, np.where(complete, items.sizes - 1, -1)])
-        levels = np.arange(1 + items.sizes.sum())
-        repaid = np.append(uses > len(uses), True)[items.attribute[levels]]
+        # Where an attribute is always known, its first level is counted as everyone, and follows by subtraction.
+        self.complete = np.array([not column.incomplete for column in items.columns])
+        self.levels = (items.starts[:, None] + np.arange(items.sizes.max())).astype(np.uint32)
+        self.levels[self.complete, 0] = 0
+        singles = np.arange(1 + items.sizes.sum())
+        repaid = np.append(uses > len(uses), True)[items.attribute[singles]]
         self.pair_row = np.where(repaid, repaid.cumsum() - 1, -1)
-        self.pairs = np.ascontiguousarray(items.cross(levels[repaid, None], levels[:, None]))
+        self.pairs = np.ascontiguousarray(items.cross(singles[repaid, None], singles[:, None]))
 
-    def __call__(self, sets: np.ndarray) -> Tables:
-        """The tables of sets, given by set, axis and the attributes that the axis joins, padded with −1."""
-        items = self.items
-        shapes = np.append(items.sizes, np.int32(1))[sets]
-        shapes = shapes[:, :, 0] if sets.shape[2] == 1 else shapes.prod(axis=2, dtype=np.int32)
-        starts = np.zeros(len(sets) + 1, np.int64)
-        np.cumsum(shapes[:, 0] * shapes[:, 1] * shapes[:, 2] * items.strata.size, out=starts[1:])
-        out, flat = (
-            np.zeros((1 + self.squares, starts[-1])),
-            np.ascontiguousarray(sets.reshape(len(sets), -1), np.int32),
-        )
-        if self.by_bits and sets.shape[2] == 1 and starts[-1] <= CELLS_PER_PASS * len(sets):
-            _from_bits(items.bits, self.attributes, self.pair_row, self.pairs, flat, starts, out[0])
-        else:
-            weights = np.array([items.weights, items.weights**2]) if self.squares else items.weights[None]
-            _from_rows(items.codes, items.sizes, items.strata.codes, weights, flat, starts, out)
-        return Tables(out[0], out[1:].ravel(), starts, np.ascontiguousarray(shapes), items.strata.size)
+    def __call__(self, sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A batch of totals, and one of squared weights. Sets are by axis and the attributes that it joins, or −1."""
+        sizes, flat = self.sizes.take(sets), np.ascontiguousarray(sets.reshape(len(sets), -1), np.int32)
+        shape = [int(sizes[:, axis].prod(axis=1).max()) for axis in range(3)]
+        if self.by_bits and sets.shape[2] == 1 and np.prod(sizes[-1]) <= CELLS_PER_PASS:
+            totals = np.zeros((*shape, len(sets)))
+            _from_bits(self.items.bits, self.levels, self.items.sizes, self.pair_row, self.pairs, flat, totals)
+            for axis in range(3):
+                levels = totals.swapaxes(0, axis)
+                levels[0] -= levels[1:].sum(axis=0) * self.complete[flat[:, axis]]
+            return totals, totals
+        strides = sizes.cumprod(axis=2) // sizes * np.array([[shape[1] * shape[2]], [shape[2]], [1]])
+        strides = np.ascontiguousarray(strides.reshape(flat.shape), np.int32)
+        sums = np.zeros((len(sets), 1 + np.prod(shape)), complex)
+        _from_rows(self.items.codes, self.items.weights, flat, strides, np.empty(ROWS, np.int32), sums)
+        batch = sums[:, 1:].T.reshape(*shape, len(sets))
+        return batch.real.copy(), batch.imag.copy()

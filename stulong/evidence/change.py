@@ -1,108 +1,103 @@
 """The test of whether a rule itself changes inside the probe.
 
-The observed and the fitted 2 × 2 × 2 table have the same two-way margins, so they differ by one number. The fitted
-table's ratio of odds ratios, ψ, is what pooling alone produces. The change is the observed ratio over ψ.
+The full table of a finding's attributes is fitted with no three-way term, and then collapsed to 2 × 2 × 2. This order
+keeps the pooling of an attribute's other values from passing for a change. The observed and the fitted table
+have the same two-way margins, so they differ by one number. The fitted table's ratio of odds ratios, ψ, is what pooling
+alone produces, and the change is the observed ratio over ψ.
 """
 
-import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import log_ndtr
 
 from stulong.compiling import in_slices, kernel
+from stulong.core.measures import ratio
 from stulong.counting.cells import Cells
+from stulong.counting.itemsets import distinct, widen
+from stulong.counting.tables import Tabulator, batches, most_cells
 from stulong.evidence import association
-from stulong.evidence.collapsing import collapse
-from stulong.evidence.exact import LARGE, SIGNS, STEP, conditional_deviance, log_normal_tails, log_ratio, log_zelen
-from stulong.evidence.variance import Estimate, log_tails, spread_of
+from stulong.evidence.exact import SIGNS, log_ratio, log_zelen
+from stulong.evidence.loglinear import CLOSE, fit
+from stulong.evidence.variance import Estimate, degrees_of_freedom, log_tails, standard_error
 
 LEAST_FITTED = 0.5  # in each collapsed cell, or the split cannot be tested
-EMPTY = 1e-9
+
+
+class Collapsed(NamedTuple):
+    fitted: np.ndarray  # by finding and cell; NaN where there is no fit
+    by_level: np.ndarray  # outside and inside the probe, `mantel_haenszel` over the levels of its attribute
+    predictable: np.ndarray  # the largest of Goodman and Kruskal's λ for one attribute given the other two
 
 
 @kernel
-def shift(observed: np.ndarray, fitted: np.ndarray, gradient: np.ndarray) -> tuple[float, float, float, bool]:
-    """The log change that, applied in every stratum, gives the observed total of A ∧ B ∧ Z.
+def _sum_rule(batch: np.ndarray, lanes: np.ndarray, axes: np.ndarray, members: np.ndarray, out: np.ndarray) -> None:
+    """Sum each finding's table by the level of its probe's axis and the cell 2a + b. `axes` are those of A, B and Z."""
+    for f in range(len(lanes)):
+        for i in range(batch.shape[0]):
+            for j in range(batch.shape[1]):
+                for k in range(batch.shape[2]):
+                    at = (i, j, k)
+                    cell = 2 * members[f, 0, at[axes[f, 0]]] + members[f, 1, at[axes[f, 1]]]
+                    out[f, at[axes[f, 2]], cell] += batch[i, j, k, lanes[f]]
 
-    Its variance for independent rows and its deviance follow, and `gradient` is filled. Where a cell is empty, the
-    change is infinite: it is then that of a total half a row nearer, and the last value is true.
+
+def _members(sizes: np.ndarray, spans: np.ndarray, length: int) -> np.ndarray:
+    """For each side of each finding, whether each level of its axis meets the condition on every attribute there."""
+    sizes, first, last = sizes[..., None], spans[..., :1], spans[..., 1:]
+    levels = np.arange(length) // (sizes.cumprod(axis=2) // sizes) % sizes
+    return np.ascontiguousarray(((first <= levels) & (levels <= last)).all(axis=2))
+
+
+def _predictable(observed: np.ndarray) -> np.ndarray:
+    shares, n = [], observed.sum(axis=(0, 1, 2))
+    for axis in range(3):
+        levels = observed.swapaxes(0, axis)
+        blind, informed = levels.sum(axis=(1, 2)).max(axis=0), levels.max(axis=0).sum(axis=(0, 1))
+        shares.append(np.nan_to_num(ratio(informed - blind, n - blind)))
+    return np.max(shares, axis=0)
+
+
+def _tables_of(owners: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The different tables, as sets and shapes; each finding's table; and the axes that its A, B and Z are there.
+
+    Whatever the roles, a table's axes run from short to long, and tables of one shape are neighbours.
     """
-    moved, target, room, left = np.zeros(len(fitted)), 0.0, np.zeros(2), np.zeros(2)
-    for s in range(len(fitted)):
-        f, o = fitted[s], observed[s]
-        if f.min() > EMPTY:
-            target += observed[s, 7] - f[7]
-            room[0], room[1] = room[0] + min(f[7], f[4], f[2], f[1]), room[1] + min(f[6], f[5], f[3], f[0])
-            left[0], left[1] = left[0] + min(o[7], o[4], o[2], o[1]), left[1] + min(o[6], o[5], o[3], o[0])
-        else:
-            moved[s] = math.nan
-    limit = room[np.int64(target > 0)]
-    if limit == 0:
-        return math.nan, math.nan, 0.0, True
-    edge = left[np.int64(target > 0)] == 0 or abs(target) >= limit
-    if edge:
-        target = math.copysign(min(max(limit - 0.5, limit / 2), abs(target)), target)
-    theta = information = deviance = 0.0
-    own, variances = np.zeros(len(fitted)), np.zeros(len(fitted))
-    for _ in range(100):  # Newton's method, on the common change and each stratum's share of the total together
-        information, gap, deviance = 0.0, target, 0.0
-        for s in range(len(fitted)):
-            if not math.isnan(moved[s]):
-                own[s] = spread = 0.0
-                for c in range(8):
-                    cell = fitted[s, c] + SIGNS[c] * moved[s]
-                    growth, spread = math.log(cell / fitted[s, c]), spread + 1 / cell
-                    own[s], deviance, gradient[s, c] = (
-                        own[s] + SIGNS[c] * growth,
-                        deviance + 2 * cell * growth,
-                        SIGNS[c] / cell,
-                    )
-                variances[s] = 1 / spread
-                information, gap = information + variances[s], gap + variances[s] * own[s] - moved[s]
-        theta, largest = gap / information, 0.0
-        for s in range(len(fitted)):
-            if not math.isnan(moved[s]):
-                f, step = fitted[s], variances[s] * (theta - own[s])
-                down, up = min(f[7], f[4], f[2], f[1]) + moved[s], min(f[6], f[5], f[3], f[0]) - moved[s]
-                moved[s] += min(max(step, -0.95 * down), 0.95 * up)
-                largest = max(largest, abs(theta - own[s]) * math.sqrt(variances[s] / information))
-        if largest < 1e-9:
-            break
-    for s in range(len(fitted)):
-        for c in range(8):
-            gradient[s, c] = 0.0 if math.isnan(moved[s]) else gradient[s, c] * variances[s] / information
-    return theta, 1 / information, deviance, edge
+    order = np.lexsort([owners[:, :, -1], lengths], axis=1)
+    shapes, sets = np.take_along_axis(lengths, order, axis=1), np.take_along_axis(owners, order[:, :, None], axis=1)
+    different, table_of = distinct(np.hstack([shapes, sets.reshape(len(sets), 3 * sets.shape[2]) + 1]))
+    return different[:, 3:].reshape(-1, *sets.shape[1:]) - 1, different[:, :3], table_of, np.argsort(order, axis=1)
 
 
-@kernel
-def log_p_exact(observed: np.ndarray, fitted: np.ndarray) -> float:
-    """The two-sided p-value for independent rows: Zelen's test about ψ or, over strata, a likelihood ratio.
+def collapse(cells: Cells) -> Collapsed:
+    """Count and fit each different set of attributes once."""
+    items, count, width = cells.items, len(cells), max(side.shape[1] for side in (cells.a, cells.b, cells.z))
+    sides = np.stack([widen(side, width) for side in (cells.a, cells.b, cells.z)], axis=1)
+    sides = np.take_along_axis(sides, np.argsort(items.attribute[sides], axis=2), axis=2)
+    owners = items.attribute[sides]
+    sizes = np.append(items.sizes, 1)[owners]
+    pooled = np.array([*(column.pooled for column in items.columns), False])[owners].any(axis=(1, 2))
+    usable = np.flatnonzero((sizes.prod(axis=(1, 2), dtype=float) <= most_cells(items)) & ~pooled)
+    sets, shapes, table_of, axes = _tables_of(owners[usable], sizes[usable].prod(axis=2))
+    tabulate = Tabulator(items, np.bincount(sets[sets >= 0], minlength=len(items.columns)))
+    runs, by_table = list(batches(shapes)), np.argsort(table_of)
+    starts = np.searchsorted(table_of[by_table], np.arange(len(sets) + 1))
+    found = Collapsed(np.full((count, 8), np.nan), np.full((count, 2, 3), np.nan), np.zeros(count))
 
-    Of the ratios with and without conditioning on the margins, the smaller holds where the strata are sparse.
-    """
-    if len(observed) == 1:
-        return log_zelen(observed[0], log_ratio(fitted[0]))
-    deviance = shift(observed, fitted, np.empty(fitted.shape))[2]
-    if fitted.max() < LARGE:
-        log_psi = np.empty(len(fitted))
-        for s in range(len(fitted)):
-            log_psi[s] = log_ratio(fitted[s]) if fitted[s].min() > EMPTY else math.nan
-        deviance = min(deviance, conditional_deviance(observed, log_psi))
-    return log_normal_tails(deviance)
+    def work(at: slice) -> None:
+        run = runs[at.start]
+        own, observed = by_table[starts[run.start] : starts[run.stop]], tabulate(sets[run])[0]
+        rows, lanes, length = usable[own], table_of[own] - run.start, max(observed.shape[:3])
+        members, sums = _members(sizes[rows], items.span[sides[rows]], length), np.zeros((2, len(own), length, 4))
+        for batch, out in zip((observed, fit(observed, CLOSE)), sums, strict=True):
+            _sum_rule(batch, lanes, axes[own], members, out)
+        places = np.stack([~members[:, 2], members[:, 2]], axis=1).astype(float)  # the levels outside and inside
+        found.fitted[rows] = (places @ sums[1]).reshape(-1, 8)
+        found.by_level[rows] = np.stack(association.mantel_haenszel(places[..., None] * sums[0][:, None]), axis=2)
+        found.predictable[rows] = _predictable(observed)[lanes]
 
-
-@kernel
-def _test_each(observed: np.ndarray, fitted: np.ndarray, exact: bool, gradients: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(out)):
-        out[i, 0], out[i, 1], _, out[i, 2] = shift(observed[i], fitted[i], gradients[i])
-        if exact:
-            out[i, 3] = log_p_exact(observed[i], fitted[i])
-
-
-@kernel
-def _zelen_each(cells: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(out)):
-        out[i] = log_zelen(cells[i], 0.0)
+    in_slices(work, len(runs), 1)
+    return found
 
 
 class Change(NamedTuple):
@@ -111,56 +106,59 @@ class Change(NamedTuple):
     log_p: np.ndarray  # two-sided
     size: np.ndarray  # the log of the ratio; NaN where it cannot be tested
     error: np.ndarray
-    observed: np.ndarray  # the total of A ∧ B ∧ Z
-    expected: np.ndarray
+    df: np.ndarray
+    expected: np.ndarray  # the total of A ∧ B ∧ Z with no change
     odds_inside: np.ndarray  # within the levels of the probe's attribute
     odds_outside: np.ndarray
     log_p_opposite: np.ndarray  # that those two lie on opposite sides of 1
     predictable: np.ndarray
     weakens: np.ndarray  # whether the association is the weaker inside, be it positive or negative
+    risks: np.ndarray  # a model's `RISK_COLUMNS`; without one, no columns
+
+    def take(self, rows: np.ndarray) -> Self:
+        return type(self)(*(part[rows] for part in self))
 
 
-def _of_part(cells: Cells, tested: bool) -> Change:
-    tables, survey = collapse(cells), cells.items.sample.design.is_survey
-    rows = np.flatnonzero(tables.fitted.sum(axis=1).min(axis=1, initial=np.inf) >= LEAST_FITTED)
-    observed, fitted = tables.observed[rows], tables.fitted[rows]
-    gradient, out = np.zeros(fitted.shape), np.zeros((len(rows), 4))
-    in_slices(
-        lambda at: _test_each(observed[at], fitted[at], tested and not survey, gradient[at], out[at]), len(rows), 256
-    )
+def _log_p(cells: Cells, log_psi: np.ndarray) -> np.ndarray:
+    """The two-sided test that the ratio of odds ratios is ψ: Zelen's or, under a design, Wald's."""
+    if not cells.items.sample.design.is_survey:
+        return log_zelen(cells.totals, log_psi)
+    estimate = Estimate(log_ratio(cells.totals) - log_psi, ratio(SIGNS, cells.totals))
+    error, df = standard_error(cells, estimate)
+    return log_tails(np.abs(estimate.value) / error, df)
+
+
+def _off_the_edge(observed: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+    """An empty cell makes the change infinite. It is then taken from a table half a row nearer to the fit."""
+    distance = observed[:, 7] - fitted[:, 7]
+    nearer = np.minimum(0.5, np.abs(distance) / 2) * np.sign(distance) * (observed == 0).any(axis=1)
+    return observed - nearer[:, None] * SIGNS
+
+
+def change_in(cells: Cells) -> Change:
+    """Test each finding as named, by its counts."""
+    fitted, by_level, predictable = collapse(cells)
+    rows = np.flatnonzero(fitted.min(axis=1) >= LEAST_FITTED)
+    log_psi, observed = log_ratio(fitted[rows]), _off_the_edge(cells.totals[rows], fitted[rows])
     log_p, size, error = np.zeros(len(cells)), *np.full((2, len(cells)), np.nan)
-    size[rows], error[rows], log_p[rows] = out[:, 0], np.sqrt(out[:, 1]), out[:, 3]
-    if tested and survey:
-        error[rows], log_p[rows] = _wald(cells.take(rows), Estimate(np.where(out[:, 2], np.nan, out[:, 0]), gradient))
-    sign = np.where(size < 0, 1, -1)
-    opposite = np.nan_to_num(np.maximum(tables.inside.log_p(sign, 0), tables.outside.log_p(-sign, 0)))
-    totals = tables.observed[:, :, 7].sum(axis=1), tables.fitted[:, :, 7].sum(axis=1)
-    odds = tables.inside.odds_ratio, tables.outside.odds_ratio
-    weakens = (size < 0) == (tables.inside.z + tables.outside.z >= 0)  # the surer side says which way the rule goes
-    return Change(log_p, size, error, *totals, *odds, opposite, tables.predictable, weakens)
+    df, tested = degrees_of_freedom(cells), cells.take(rows)
+    log_p[rows], size[rows] = _log_p(tested, log_psi), log_ratio(observed) - log_psi
+    slopes = SIGNS / observed
+    if cells.items.sample.design.is_survey:
+        slopes[tested.totals == 0] = np.nan
+    error[rows] = standard_error(tested, Estimate(size[rows], slopes), totals=observed)[0]
 
-
-def _wald(cells: Cells, estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
-    """The design's standard error, and its two-sided test."""
-    error, df = spread_of(cells, estimate)
-    return error, log_tails(np.abs(estimate.value) / error, df)
-
-
-def change_in(cells: Cells, tested: bool = True) -> Change:
-    """Test each finding as named. If not `tested`, p is 1 and the error is that of independent rows."""
-    parts = [_of_part(part, tested) for part in cells.in_parts()]
-    return Change(*map(np.concatenate, zip(*parts, strict=True)))
+    odds, excess, variance = by_level.T
+    outside, inside = np.nan_to_num(ratio(excess, np.sqrt(variance)))
+    opposite = log_ndtr(np.maximum(-np.sign(size) * inside, np.sign(size) * outside))
+    weakens = (size < 0) == (inside + outside >= 0)  # the surer side says which way the rule goes
+    places = odds[1], odds[0], np.nan_to_num(opposite)
+    return Change(log_p, size, error, df, fitted[:, 7], *places, predictable, weakens, np.empty((len(cells), 0)))
 
 
 def log_p_pooled(cells: Cells) -> np.ndarray:
-    """The two-sided test that the two crude odds ratios are equal, which pooling alone can fail."""
-    totals, out = cells.totals.reshape(len(cells), 8), np.empty(len(cells))
-    if not cells.items.sample.design.is_survey:
-        in_slices(lambda at: _zelen_each(totals[at], out[at]), len(out), STEP // 4)
-        return out
-    with np.errstate(divide="ignore", invalid="ignore"):
-        estimate = Estimate(np.log(totals) @ SIGNS, (SIGNS / totals)[:, None])
-    return _wald(cells, estimate)[1]
+    """The test that the two crude odds ratios are equal, which pooling alone can fail."""
+    return _log_p(cells, np.zeros(len(cells)))
 
 
 def log_p_reversal(cells: Cells, change: Change) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from stulong.core.measures import odds_ratio
 from stulong.counting.cells import Cells
 from stulong.errors import check_choice
 from stulong.evidence import association
@@ -31,27 +32,23 @@ def claims_of(test: str, sign: int) -> Sequence[Claim]:
     return [(among_a, sign), (among_b, sign)] if test == "du" else [(among_a, sign)]
 
 
-def exception_evidence(
-    cells: Cells, log_p: np.ndarray, sign: int, correction: Correction, candidates: int
-) -> dict[str, np.ndarray]:
-    """Every test, each corrected over all candidates, and the kind as a code of `KINDS`.
+def exception_kinds(cells: Cells, sign: int, correction: Correction, candidates: int) -> dict[str, np.ndarray]:
+    """The kind as a code of `KINDS`, and the tests behind it, each corrected over all candidates.
 
     odds: the odds ratios inside and outside Z differ, both as they stand and net of pooling. reversal: besides that,
     they lie on opposite sides of 1. sides: A and B are each rarer inside Z.
     """
     odds, reversal, weakens = log_p_pooled(cells), np.zeros(len(cells)), np.ones(len(cells), bool)
-    rows = np.flatnonzero(odds <= np.log(correction.alpha))  # the others have failed already
-    differing = cells.take(rows)
+    rows = np.flatnonzero(correction.q(np.exp(odds), candidates) <= correction.alpha)  # the others have failed already
+    differing, pooled = cells.take(rows), odds[rows]
+    odds[odds <= np.log(correction.alpha)] = 0  # unless it is tested further, as pooling alone may have made it small
     change = change_in(differing)
-    both_in, only_a_in, only_b_in, neither_in = differing.known.inside.real().cells()
-    both, only_a, only_b, neither = differing.known.outside.real().cells()
-    lower = both_in * neither_in * only_a * only_b < only_a_in * only_b_in * both * neither
-    odds[rows] = np.where(lower == (change.size < 0), np.maximum(odds[rows], change.log_p), 0)
+    lower = odds_ratio(differing.known.inside) < odds_ratio(differing.known.outside)
+    odds[rows] = np.where(lower == (change.size < 0), np.maximum(pooled, change.log_p), 0)
     reversal[rows], weakens[rows] = np.maximum(odds[rows], log_p_reversal(differing, change)), change.weakens
     sides = association.log_p(cells, (a_by_probe, sign), (b_by_probe, sign))
 
-    p = np.exp(log_p)
-    columns = {"p": p, "q": correction.q(p, candidates), "log10_p": log_p / np.log(10)}
+    columns: dict[str, np.ndarray] = {}
     shown = {}
     for name, values in {"odds": np.exp(odds), "reversal": np.exp(reversal), "sides": np.exp(sides)}.items():
         columns |= {f"p_{name}": values, f"q_{name}": correction.q(values, candidates)}
@@ -61,7 +58,7 @@ def exception_evidence(
         [REVERSED, WEAKER, STRONGER, RARER if sign > 0 else COMMONER],
         UNDETERMINED,
     )
-    return columns | {"significant": columns["q"] <= correction.alpha, "kind": kind}
+    return columns | {"kind": kind}
 
 
 def interaction_kinds(cells: Cells, change: Change, significant: np.ndarray, alpha: float) -> np.ndarray:

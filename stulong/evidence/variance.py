@@ -5,72 +5,126 @@ from few clusters is now and then much too small, so it is never taken as less t
 """
 
 from dataclasses import dataclass
-from typing import Self
+from itertools import product
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import log_ndtr, ndtri, stdtr, stdtrit
+from scipy.special import log_ndtr, stdtr
 
 from stulong.compiling import in_slices, kernel
 from stulong.core.measures import ratio
-from stulong.counting.cells import LEFT_OUT, Cells, cell_of_each_row
+from stulong.counting.bitsets import lowest
+from stulong.counting.cells import Cells, Room, mark_rows, room_for_rows
+from stulong.models.fit import critical_value
 
-FEW_ROWS, FEW_PEOPLE = 100, 200
+FEW_ROWS, FEW_PEOPLE = 100, 200  # weighted rows, or repeated people, whose number caps the degrees of freedom
+ALL_CELLS = np.ones(8)
+reach = critical_value
+# The rows that an estimate can rest on: Z, A and B each false, true or either. As bits, one for each cell.
+_DOMAINS = [
+    int(np.einsum("z,a,b->zab", *sides).ravel() @ 2 ** np.arange(8))
+    for sides in product([(1, 0), (0, 1), (1, 1)], repeat=3)
+]
+_MEETS = ((np.arange(256)[:, None] & _DOMAINS) > 0).astype(float)
 
 
 @kernel
-def between_clusters(totals: np.ndarray, stratum_of: np.ndarray) -> float:
-    """Σ n / (n − 1) Σ (total − mean)² over the strata.
+def _sum_clusters(
+    bits: np.ndarray,
+    parts: np.ndarray,
+    room: Room,
+    design: tuple[np.ndarray, ...],
+    sums: np.ndarray,
+    out: tuple[np.ndarray, ...],
+) -> None:
+    """Σ n / (n − 1) Σ (total − mean)² over the strata, for each two cells; powers of the weights; and the cells met.
 
     A stratum's only cluster is measured from the mean of all, which is 0: R's `survey.lonely.psu = "adjust"`.
     """
-    variance, start = 0.0, 0
-    while start < len(totals):
-        end, total, squares = start, 0.0, 0.0
-        while end < len(totals) and stratum_of[end] == stratum_of[start]:
-            total, squares, end = total + totals[end], squares + totals[end] ** 2, end + 1
-        n, start = end - start, end
-        variance += squares if n == 1 else (n * squares - total * total) / (n - 1)
-    return variance
+    rows, weights, first_rows, first_clusters = design
+    of_cluster, of_stratum = sums[0], sums[1]
+    for i in range(len(parts)):
+        mark_rows(bits, parts[i], room)
+        covariance, of_rows, of_totals, patterns = out[0][i], out[1][i], out[2][i], out[3][i]
+        for stratum in range(len(first_clusters) - 1):
+            size, met_in_stratum = first_clusters[stratum + 1] - first_clusters[stratum], np.uint64(0)
+            factor = size / (size - 1) if size > 1 else 1.0
+            for cluster in range(first_clusters[stratum], first_clusters[stratum + 1]):
+                met = np.uint64(0)
+                for place in range(first_rows[cluster], first_rows[cluster + 1]):
+                    cell, weight = room[1][rows[place]], weights[place]
+                    own = of_rows[cell, place & 3]  # neighbours add to sums of their own, and so need not wait
+                    own[0], own[1], own[2] = own[0] + weight**2, own[1] + weight**4, own[2] + weight
+                    met |= np.uint64(1) << cell
+                met = left = met & np.uint64(255)
+                patterns[met], met_in_stratum = patterns[met] + 1, met_in_stratum | met
+                while left:
+                    one, left = lowest(left)
+                    total, others = 0.0, met & ~left
+                    for turn in range(4):
+                        total, of_rows[one, turn, 2] = total + of_rows[one, turn, 2], 0.0
+                    of_cluster[one], of_stratum[one] = total, of_stratum[one] + total
+                    of_totals[one, 0] += total**2
+                    of_totals[one, 1] += total**4
+                    while others:  # each two cells once, in the upper triangle
+                        other, others = lowest(others)
+                        covariance[other, one] += factor * total * of_cluster[other]
+            patterns[met_in_stratum] -= 1
+            for one in range(8):
+                for other in range(one, 8 if size > 1 else 0):
+                    covariance[one, other] -= of_stratum[one] * of_stratum[other] / (size - 1)
+                of_stratum[one] = 0.0
 
 
-@kernel
-def _by_design(
-    bits: np.ndarray,
-    sides: np.ndarray,
-    among: np.ndarray,
-    strata: np.ndarray,
-    design: tuple[np.ndarray, np.ndarray, np.ndarray],
-    gradients: np.ndarray,
-    of_people: bool,
-    out: np.ndarray,
-) -> None:
-    """Fill each finding's variance, and the number of rows, or of people, that it rests on in effect."""
-    weights, clusters, stratum_of = design
-    slopes = np.zeros((gradients.shape[1] + 1) * 2 * LEFT_OUT)  # 0 for a row that is left out or has no stratum
-    for i in range(len(sides)):
-        cells = cell_of_each_row(bits, sides[i], among[i])
-        for stratum in range(gradients.shape[1]):
-            for cell in range(8):
-                slopes[16 * (stratum + 1) + cell] = gradients[i, stratum, cell]
-        totals, floor, fourth = np.zeros(len(stratum_of)), 0.0, 0.0
-        for row in range(len(strata)):
-            influence = weights[row] * slopes[np.uint64(16 * (strata[row] + 1) + cells[row])]
-            totals[np.uint64(clusters[row])] += influence
-            floor, fourth = floor + influence**2, fourth + influence**4
-        out[i, 0], squares = max(between_clusters(totals, stratum_of), floor), floor
-        if of_people:
-            squares = fourth = 0.0
-            for total in totals:
-                squares, fourth = squares + total**2, fourth + total**4
-        out[i, 1] = squares * squares / fourth
+class Sampling(NamedTuple):
+    """What a design makes of each finding's cells. One pass over the rows then serves all its estimates."""
+
+    covariance: np.ndarray
+    powers: np.ndarray  # by cell: the sums of the second and fourth powers of the weights, and of the clusters' totals
+    degrees: np.ndarray  # by domain: the clusters that it meets, less the strata
+
+    @classmethod
+    def of(cls, cells: Cells) -> Self:
+        items, size = cells.items, len(cells)
+        clusters, stratum_of = np.asarray(items.sample.clusters), np.asarray(items.sample.stratum_of)
+        rows = np.argsort(clusters, kind="stable")
+        first_rows = np.searchsorted(clusters[rows], np.arange(len(stratum_of) + 1)).astype(np.uint32)
+        first_clusters = np.searchsorted(stratum_of, np.arange(stratum_of.max() + 2))
+        design = rows.astype(np.uint32), items.weights[rows], first_rows, first_clusters
+        found = cls(np.zeros((size, 8, 8)), np.empty((size, 8, 4)), np.empty((size, len(_DOMAINS)), np.int32))
+
+        def work(at: slice) -> None:
+            parts, upper = cells.parts[at], found.covariance[at]
+            of_rows, of_totals, patterns = (np.zeros((len(parts), *shape)) for shape in ((16, 4, 3), (8, 2), (256,)))
+            out = upper, of_rows, of_totals, patterns
+            _sum_clusters(items.bits, parts, room_for_rows(items.bits), design, np.zeros((2, 8)), out)
+            upper += np.triu(upper, 1).swapaxes(1, 2)
+            found.powers[at] = np.concatenate([of_rows[:, :8, :, :2].sum(axis=2), of_totals], axis=2)
+            found.degrees[at] = patterns @ _MEETS
+
+        in_slices(work, size, cells.step)
+        return found
+
+    def take(self, rows: np.ndarray | slice, turned: np.ndarray | None = None) -> Self:
+        covariance, powers, degrees = (part[rows] for part in self)
+        if turned is not None:
+            cell, domain = (np.arange(side**3).reshape(side, side, side).swapaxes(1, 2).ravel() for side in (2, 3))
+            covariance[turned] = covariance[turned][:, cell][:, :, cell]
+            powers[turned], degrees[turned] = powers[turned][:, cell], degrees[turned][:, domain]
+        return type(self)(covariance, powers, degrees)
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value for each finding, and its derivative in each stratum's eight cells."""
+    """A value for each finding, and its derivative in the eight cells."""
 
     value: np.ndarray
     gradient: np.ndarray
+
+    @classmethod
+    def total(cls, totals: np.ndarray, cells: np.ndarray) -> Self:
+        """The total of some cells, given as a mask."""
+        return cls(totals @ cells, np.broadcast_to(cells, totals.shape))
 
     def __sub__(self, other: Self) -> Self:
         with np.errstate(invalid="ignore"):
@@ -79,64 +133,51 @@ class Estimate:
     def __truediv__(self, other: Self) -> Self:
         value = ratio(self.value, other.value)
         with np.errstate(invalid="ignore"):
-            gradient = ratio(self.gradient - value[:, None, None] * other.gradient, other.value[:, None, None])
-        return type(self)(value, gradient)
+            return type(self)(value, ratio(self.gradient - value[:, None] * other.gradient, other.value[:, None]))
 
     def log(self) -> Self:
         with np.errstate(divide="ignore", invalid="ignore"):
-            return type(self)(np.log(self.value), self.gradient / self.value[:, None, None])
+            return type(self)(np.log(self.value), self.gradient / self.value[:, None])
 
 
-def total(totals: np.ndarray, cells: np.ndarray) -> Estimate:
-    """The total of some cells, given as a mask, over the strata."""
-    flat = totals.reshape(*totals.shape[:2], 8)
-    return Estimate((flat @ cells).sum(axis=1), np.broadcast_to(cells, flat.shape))
+def degrees_of_freedom(cells: Cells, domain: np.ndarray = ALL_CELLS) -> np.ndarray:
+    """The clusters less the strata among each finding's known rows in some cells: R's `degf(subset(...))`."""
+    if not cells.items.sample.design.is_survey:
+        return np.full(len(cells), np.inf)
+    return cells.once("sampling", Sampling.of).degrees[:, _DOMAINS.index(domain @ 2 ** np.arange(8))]
 
 
-def pooled_product(totals: np.ndarray, first: np.ndarray, second: np.ndarray, whole: np.ndarray) -> Estimate:
-    """Σ x·y / n over the strata, of which every Mantel–Haenszel estimate is made. Each is a mask of cells."""
-    flat = totals.reshape(*totals.shape[:2], 8)
-    x, y, n = ((flat @ mask)[..., None] for mask in (first, second, whole))
-    n = np.where(n > 0, n, 1)
-    return Estimate((x * y / n).sum(axis=(1, 2)), (first * y + second * x - whole * (x * y / n)) / n)
+def standard_error(
+    cells: Cells, estimate: Estimate, domain: np.ndarray = ALL_CELLS, totals: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The error of an estimate that rests on some cells, or NaN, and its degrees of freedom.
 
-
-def spread_of(cells: Cells, estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
-    """Under a design, the standard error and its test's degrees of freedom; NaN where the estimate is not finite.
-
-    A variance that rests on a few weighted rows, or on a few of many repeated people, is often too small. Where they
-    are few in effect, by Satterthwaite's rule, their number caps the degrees of freedom.
+    `totals` may stand in for those of independent rows. Under a design, a variance that rests on a few weighted rows,
+    or on a few of many repeated people, is often too small, so their number by Satterthwaite's rule caps the degrees.
     """
-    items, usable, out = cells.items, np.flatnonzero(np.isfinite(estimate.value)), np.full((len(cells), 2), np.nan)
-    sides, among, gradients = cells.sides[usable], cells.among[usable], np.ascontiguousarray(estimate.gradient[usable])
-    design, found = (items.weights, items.sample.clusters, items.sample.stratum_of), np.empty((len(usable), 2))
-
-    weighted = items.sample.weights is not None
-    of_people = not weighted and items.sample.design.strata is None and items.df > FEW_PEOPLE
-
-    def work(at: slice) -> None:
-        _by_design(items.bits, sides[at], among[at], items.strata.codes, design, gradients[at], of_people, found[at])
-
-    in_slices(work, len(usable), cells.step)
-    out[usable] = found
-    few = out[:, 1] < (FEW_PEOPLE if of_people else FEW_ROWS if weighted else 0)
-    return np.sqrt(out[:, 0]), np.where(few, np.minimum(out[:, 1], items.df), items.df)
-
-
-def error_of(cells: Cells, estimate: Estimate, totals: np.ndarray | None = None) -> np.ndarray:
-    """The standard error; NaN where the estimate is not finite. `totals` may stand in for those of independent rows."""
-    if cells.items.sample.design.is_survey:
-        return spread_of(cells, estimate)[0]
-    gradient = np.where(np.isfinite(estimate.value)[:, None, None], estimate.gradient, np.nan)
-    counts = (cells.totals if totals is None else totals).reshape(gradient.shape)
-    return np.sqrt(np.einsum("isc,isc,isc->i", gradient, gradient, counts))
+    sample, df = cells.items.sample, degrees_of_freedom(cells, domain)
+    gradient = np.where((np.isfinite(estimate.value) & (df > 0))[:, None], estimate.gradient, np.nan)
+    squares = gradient**2
+    if not sample.design.is_survey:
+        return np.sqrt((squares * (cells.totals if totals is None else totals)).sum(axis=1)), df
+    covariance, powers, _ = cells.once("sampling", Sampling.of)
+    between = np.einsum("ic,icd,id->i", gradient, covariance, gradient)
+    error = np.sqrt(np.maximum(between, (squares * powers[:, :, 0]).sum(axis=1)))
+    if sample.weights is not None:
+        few, second, fourth = FEW_ROWS, powers[:, :, 0], powers[:, :, 1]
+    elif sample.design.strata is None and cells.items.df > FEW_PEOPLE:
+        few, second, fourth = FEW_PEOPLE, powers[:, :, 2], powers[:, :, 3]
+    else:
+        return error, df
+    in_effect = ratio((squares * second).sum(axis=1) ** 2, (squares**2 * fourth).sum(axis=1))
+    return error, np.where(in_effect < few, np.minimum(in_effect, df), df)
 
 
 def log_tail(t: np.ndarray, df: np.ndarray | float) -> np.ndarray:
     """The log of the lower tail of Student's t; 0 where there is no statistic."""
     tail = stdtr(np.minimum(df, 1e15), t)
     with np.errstate(divide="ignore"):
-        return np.nan_to_num(np.where(tail > 0, np.log(tail), log_ndtr(t)))  # past a float's range, it still ranks
+        return np.nan_to_num(np.where(tail == 0, log_ndtr(t), np.log(tail)))  # past a float's range, it still ranks
 
 
 def log_tails(t: np.ndarray, df: np.ndarray | float) -> np.ndarray:
@@ -144,9 +185,11 @@ def log_tails(t: np.ndarray, df: np.ndarray | float) -> np.ndarray:
     return np.minimum(log_tail(-t, df) + np.log(2), 0)
 
 
-def reach(df: float | np.ndarray, level: float = 0.95) -> np.ndarray:
-    """How many standard errors an interval reaches to each side."""
-    return np.where(np.isfinite(df), stdtrit(np.minimum(df, 1e9), (1 + level) / 2), ndtri((1 + level) / 2))
+def ratio_interval(log_value: Any, error: Any, df: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of a ratio's 95% interval, from its log and the error of that."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        width = critical_value(df) * error
+        return np.exp(log_value - width), np.exp(log_value + width)
 
 
 def wilson(share: np.ndarray, size: np.ndarray, z: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,55 +1,151 @@
-"""Checking chosen findings for confounding, within the strata of other attributes."""
+"""Chosen findings within the strata of other columns, as matched sets need, by Mantel and Haenszel's methods."""
 
-from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from stulong.checks import Names, as_list
-from stulong.core.measures import odds_ratio
-from stulong.counting.cells import Cells, counts_of
-from stulong.counting.encoding import encode_sample, sampled, without_measurements
-from stulong.counting.sample import Strata
-from stulong.design import Design
+from stulong.columns import categories, is_continuous
+from stulong.core.measures import ratio
+from stulong.counting.encoding import columns_named, encode_sample, sampled, without_measurements
+from stulong.design import Design, Sample
 from stulong.errors import InputError
-from stulong.evidence import association
-from stulong.evidence.association import Claim, View
-from stulong.evidence.change import change_in
-from stulong.evidence.kinds import claims_of, sign_of
-from stulong.evidence.stratified import Pooled
-from stulong.mining.frames import with_interval
-from stulong.mining.named import PARTS, Named, as_frame, design_of, names_in, parts_of, tests_of
-from stulong.mining.quantitative import adjust_segments
-from stulong.mining.scoring import Kind, by_kind, cells_of, in_order, usual_test
+from stulong.evidence.association import mantel_haenszel
+from stulong.evidence.variance import log_tail, log_tails, ratio_interval
+from stulong.mining.named import (
+    PARTS,
+    Named,
+    as_frame,
+    carried,
+    design_of,
+    names_in,
+    numbered,
+    parts_of,
+    tests_of,
+    usual_test,
+)
+from stulong.mining.quantitative import target_of
+from stulong.models.fit import critical_value, design_covariance, records_of, weights_of
+from stulong.preparing.binning import as_numbers
+
+FINE_BINS = 10  # for a measurement; the intervals that mining uses would leave much of its effect
+_ODDS = ["crude_odds_ratio", "adjusted_odds_ratio", "adjusted_low", "adjusted_high", "informative_rows"]
+_OF_PROBES = [f"{name}_{place}" for place in ("inside", "outside") for name in _ODDS]
+COLUMNS = {  # by the number of a finding's parts
+    1: ["adjusted_difference", "adjusted_low", "adjusted_high", "informative_rows", "adjusted_p"],
+    2: [*_ODDS, "adjusted_p"],
+    3: [*_OF_PROBES, "adjusted_change", "adjusted_p", "adjusted_p_odds"],
+}
 
 
-def _estimates(cells: Cells, view: View, suffix: str = "") -> dict[str, np.ndarray]:
-    """The crude and adjusted odds ratios, on the same rows."""
-    pooled, error = association.odds(cells, view)
-    columns = {"crude_odds_ratio": odds_ratio(view(counts_of(cells.totals.sum(axis=1)))), "adjusted_odds_ratio": pooled}
-    columns |= with_interval("adjusted", pooled, error, cells.items.df)
-    return {name + suffix: values for name, values in columns.items()}
+def _crossed(strata: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Strata divided by one more column; −1 where either is missing."""
+    known = (strata >= 0) & (codes >= 0)
+    joint = np.full(len(codes), -1)
+    joint[known] = pd.factorize(strata[known] * (np.int64(codes.max()) + 1) + codes[known])[0]
+    return joint
 
 
-def _p(cells: Cells, *claims: Claim) -> np.ndarray:
-    """The largest of the claims' p-values, or NaN where the strata cannot inform one."""
-    log_p = np.max([Pooled.of(view(counts_of(cells.totals))).log_p(sign) for view, sign in claims], axis=0)
-    if cells.items.sample.design.is_survey:
-        log_p = np.where(np.isnan(log_p), np.nan, association.log_p(cells, *claims))
-    return np.exp(log_p)
+def _strata(columns: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    """Each row's combination of values. A measurement is cut into tenths, and its text answers are one more."""
+    strata = np.zeros(len(columns), np.int64)
+    for _, column in columns.items():
+        if is_continuous(column):
+            finite, shares = np.isfinite(numbers := as_numbers(column)[0]), np.arange(1, FINE_BINS) / FINE_BINS
+            cuts = np.quantile(numbers[finite], shares, weights=weights[finite], method="inverted_cdf")
+            codes = np.where(column.isna(), -1, np.where(finite, np.searchsorted(cuts, numbers), FINE_BINS))
+        else:
+            codes = categories(column)[0]
+        strata = _crossed(strata, codes)
+    return strata
 
 
-def _adjusted(cells: Cells, kind: Kind) -> pd.DataFrame:
-    if len(PARTS[kind.test]) == 2:
-        return pd.DataFrame(_estimates(cells, association.whole) | {"adjusted_p": _p(cells, (association.whole, -1))})
-    change, sign = change_in(cells), sign_of(kind.direction or "weaker")
-    p_odds = np.where(np.isnan(change.size), np.nan, np.exp(change.log_p))
-    if kind.test == "interaction":
-        p = np.where(sign * change.size > 0, 1, p_odds)
+def _error(sample: Sample, influence: np.ndarray) -> float:
+    """From what each row adds to an estimate. A design's is never below that of independent rows."""
+    weights = weights_of(sample, len(influence))
+    if not sample.design.is_survey:
+        return np.sqrt(weights @ influence**2)
+    return np.sqrt(max(design_covariance(sample, influence[:, None]).item(), weights**2 @ influence**2))
+
+
+def _df(sample: Sample, rows: np.ndarray) -> float:
+    return np.subtract(*sample.units(rows)) if sample.design.is_survey else np.inf
+
+
+class Pooled(NamedTuple):
+    """One odds ratio over the strata."""
+
+    columns: list[Any]  # those of `_ODDS`
+    log_value: float
+    influence: np.ndarray
+    error: float
+    p: dict[int, float]  # that it is below 1, for sign 1, and above, for −1
+
+
+def _pooled(sample: Sample, strata: np.ndarray, a: np.ndarray, b: np.ndarray, rows: np.ndarray) -> Pooled:
+    """The error is Robins, Breslow and Greenland's and the test Cochran–Mantel–Haenszel's, or both are the design's."""
+    cell = np.where(rows & (strata >= 0), 4 * (strata + 1) + 2 * a + b, 0)  # a first stratum takes the other rows
+    tables = np.bincount(cell, weights_of(sample, len(cell)), 4 * (strata.max() + 2)).reshape(-1, 4)
+    tables[0] = 0
+    odds, excess, variance = mantel_haenszel(tables)
+    (neither, only_b, only_a, both), n = tables.T, tables.sum(axis=1).clip(1e-100)
+    alike, unlike, share = both * neither / n, only_a * only_b / n, (both + neither) / n
+    informs = (alike + unlike > 0)[cell // 4]
+    alike, unlike = alike / alike.sum(), unlike / unlike.sum()
+    totals = np.array([both @ (neither / n), only_a @ (only_b / n)])[[0, 1, 1, 0]]
+    slopes = (tables[:, ::-1] * [1, -1, -1, 1] / totals - (alike - unlike)[:, None]) / n[:, None]
+    influence, df = slopes.ravel()[cell], _df(sample, informs)
+    if sample.design.is_survey:
+        error = _error(sample, influence)
+        p = {sign: np.exp(log_tail(sign * np.log(odds) / error, df)) for sign in (1, -1)}
     else:
-        p = _p(cells, *claims_of(kind.test, sign))
-    columns = _estimates(cells, association.inside, "_inside") | _estimates(cells, association.outside, "_outside")
-    return pd.DataFrame(columns | {"adjusted_change": np.exp(change.size), "adjusted_p": p, "adjusted_p_odds": p_odds})
+        error = np.sqrt((alike + unlike) @ (share / totals[0] + (1 - share) / totals[1]) / 2)
+        p = {sign: ndtr((sign * excess + 0.5) / np.sqrt(variance)) for sign in (1, -1)}
+    crude, used = mantel_haenszel(tables.sum(axis=0)[None])[0], int(records_of(sample, len(cell)) @ informs)
+    columns = [crude, odds, *ratio_interval(np.log(odds), error, df), used]
+    return Pooled(columns, np.log(odds), influence, error, p if used else {1: np.nan, -1: np.nan})
+
+
+def _of_probe(
+    sample: Sample, strata: np.ndarray, finer: np.ndarray, flags: list[np.ndarray], test: str, sign: int
+) -> list[Any]:
+    """The change is taken within `finer` strata, which also part the levels of the probe's attributes."""
+    a, b, z, rows = flags
+    inside, outside = (_pooled(sample, finer, a, b, rows & place) for place in (z, ~z))
+    change, error = inside.log_value - outside.log_value, np.hypot(inside.error, outside.error)
+    if sample.design.is_survey:
+        error = _error(sample, inside.influence - outside.influence)
+    p_odds = np.exp(log_tails(abs(change) / error, _df(sample, rows))) if np.isfinite(change) else np.nan
+    if test == "interaction":
+        p = 1.0 if sign * change > 0 else p_odds
+    else:  # the confidence of A ⇒ B moves inside the probe and, for DU, that of B ⇒ A too
+        sides = [(a, b), (b, a)][: 1 + (test == "du")]
+        p = np.max([_pooled(sample, strata, z, then, rows & given).p[sign] for given, then in sides])
+    return [*inside.columns, *outside.columns, np.exp(change), p, p_odds]
+
+
+def _of_mean(sample: Sample, strata: np.ndarray, inside: np.ndarray, values: np.ndarray, claim: Any) -> list[Any]:
+    """A segment's difference from its rest. `claim` is the difference to exceed, and the one that was found."""
+    rows = np.isfinite(values) & (strata >= 0)
+    group, values = np.where(rows, 2 * (strata + 1) + inside, 0), np.nan_to_num(values)
+    weights = weights_of(sample, len(rows)) * rows
+    sizes, sums = (
+        np.bincount(group, each, 2 * (strata.max() + 2)).reshape(-1, 2) for each in (weights, weights * values)
+    )
+    shares, means = np.nan_to_num(ratio(sizes.prod(axis=1), sizes.sum(axis=1))), np.nan_to_num(ratio(sums, sizes))
+    signed, informs = shares[:, None] / shares.sum() * [-1, 1], (shares > 0)[group // 2]
+    influence = (signed / np.where(sizes > 0, sizes, 1)).ravel()[group] * (values - means.ravel()[group])
+    difference, error, df, (delta, found) = (
+        (signed * means).sum(),
+        _error(sample, influence),
+        _df(sample, informs),
+        claim,
+    )
+    p = 1.0 if found * difference < 0 else np.exp(log_tails((abs(difference) - delta) / error, df))
+    width, used = critical_value(df) * error, int(records_of(sample, len(rows)) @ informs)
+    return [difference, difference - width, difference + width, used, p if used else np.nan]
 
 
 def adjust(table: pd.DataFrame, findings: Named, by: Names, *, design: Design | None = None) -> pd.DataFrame:
@@ -58,23 +154,39 @@ def adjust(table: pd.DataFrame, findings: Named, by: Names, *, design: Design | 
     A rule gets its Mantel–Haenszel odds ratio with a 95% interval. An exception or an interaction gets those inside and
     outside the probe, `adjusted_change`, and `adjusted_p_odds` (the odds ratio differs). A quantitative rule gets
     `adjusted_difference`. `adjusted_p` is the finding's own test, not corrected for the search. A measurement in `by`
-    is cut into tenths. What the strata cannot inform, such as a rule about age adjusted for age, is NaN.
+    is cut into tenths.
+
+    `informative_rows` counts the rows behind each estimate: those of the strata in which both sides vary. With several
+    columns they can be few, and the `adjust` option of the searches, a regression, is then better. What no row informs,
+    such as a rule about age adjusted for age, is NaN.
     """
     frame, names = as_frame(findings), as_list(by)
     if not names:
         raise InputError("Name at least one attribute to adjust for.")
-    design, parts, places = design or design_of(frame), [], []
-    for kind, rows in by_kind(frame, tests_of(frame), usual_test(frame)):
-        own, fixed = frame.iloc[rows], list(dict.fromkeys([*names, *sorted(kind.adjusted_for)]))
-        places.append(rows)
-        if kind.test == "mean":
-            parts.append(adjust_segments(table, own, design, fixed))
-            continue
-        analysed, sample = sampled(table, design)
-        strata = Strata.of(analysed, fixed, sample.weights)
-        named = names_in(*parts_of(own, PARTS[kind.test]))
-        items = replace(encode_sample(without_measurements(analysed), sample, named=named), strata=strata)
-        cells = cells_of(items.with_named(named), own, kind.test)
-        parts.append(pd.concat([_adjusted(part, kind) for part in cells.in_parts()]))
-    added = in_order(parts, places, frame)
-    return frame.copy().assign(**{name: column.to_numpy() for name, column in added.items()})
+    analysed, sample = sampled(table, design or design_of(frame))
+    tests, held = tests_of(frame), carried(frame, "adjusted_for", frozenset())
+    parts = [parts_of(frame.iloc[[place]], PARTS[test]) for place, test in enumerate(tests)]
+    named, weights = names_in(*(part for own in parts for part in own)), weights_of(sample, len(analysed))
+    items = encode_sample(without_measurements(analysed), sample, named=named).with_named(named)
+    strata_of = {own: _strata(columns_named(analysed, [*names, *own]), weights) for own in set(held)}
+    signs = [-1 if direction == "stronger" else 1 for direction in carried(frame, "direction", None)]
+    claims = list(zip(carried(frame, "delta", 0), carried(frame, "difference", 0), strict=True))
+
+    def adjusted(place: int) -> list[Any]:
+        sets, strata = [own[0] for own in numbered(items, parts[place])], strata_of[held[place]]
+        flags = [items.flags(own) for own in (*sets, items.known[np.concatenate(sets)])]
+        if len(sets) == 1:
+            values = np.where(flags[1], target_of(analysed, frame["target"].iloc[place]), np.nan)
+            return _of_mean(sample, strata, flags[0], values, claims[place])
+        if len(sets) == 2:
+            pooled = _pooled(sample, strata, *flags)
+            return [*pooled.columns, pooled.p[-1]]
+        finer = strata
+        for item in sets[2]:
+            finer = _crossed(finer, items.codes[items.attribute[item]])
+        return _of_probe(sample, strata, finer, flags, tests[place], signs[place])
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rows = [dict(zip(COLUMNS[len(own)], adjusted(k), strict=True)) for k, own in enumerate(parts)]
+    added = pd.DataFrame(rows, columns=None if rows else COLUMNS[len(PARTS[usual_test(frame)])], dtype=float)
+    return pd.concat([frame.drop(columns=added.columns, errors="ignore"), added.set_axis(frame.index)], axis=1)

@@ -5,14 +5,13 @@ import pandas as pd
 
 from stulong import defaults
 from stulong.checks import Names, check_length, check_number, check_share
-from stulong.counting.cells import Cells
 from stulong.counting.encoding import encode
 from stulong.counting.items import Items, Table
 from stulong.design import Design
-from stulong.evidence import association
 from stulong.evidence.correction import Correction
-from stulong.evidence.kinds import claims_of, exception_evidence, sign_of
-from stulong.mining.frames import exception_frame
+from stulong.evidence.kinds import exception_kinds, sign_of
+from stulong.limits import check_room, search_less
+from stulong.mining.frames import evidence, exception_frame
 from stulong.mining.frequent import frequent_items, frequent_itemsets
 from stulong.mining.named import RULE, Named, as_frame, design_of, names_in, numbered, parts_of
 from stulong.mining.pairs import Pairs
@@ -37,26 +36,26 @@ def exceptions_to(
     significant_only: bool,
     most: int | None = None,
 ) -> pd.DataFrame:
-    """Search and test. `attrs["passed"]` counts the candidates that met the criterion, A ⇒ B and B ⇒ A once."""
-    claims = claims_of(criterion.test, criterion.sign)
+    """Search and test, and keep all or the `most` strongest.
 
-    def at_least(cells: Cells) -> np.ndarray:
-        return association.least_log_p(cells, *claims)
-
+    `attrs["passed"]` counts the candidates that met the criterion, and `attrs["significant"]` the significant ones.
+    There and in `most`, A ⇒ B and B ⇒ A count once.
+    """
     pairs = pairs.take(np.flatnonzero((pairs.counts.ab > 0) & (pairs.forward | pairs.backward)))
-    found = search(items, pairs, probes, criterion, at_least, correction if significant_only else None)
-    hits = found.hits
+    hits, candidates, passed = search(items, pairs, probes, criterion, correction if significant_only else None)
     cells = hits.cells(items, pairs, probes)
-    log_p = association.log_p(cells, *claims) if items.sample.design.is_survey else hits.log_p
-    tests = exception_evidence(cells, log_p, criterion.sign, correction, found.candidates)
+    log_p = criterion.log_p(cells) if items.sample.design.is_survey else hits.log_p
+    tests = evidence(log_p, correction.q(np.exp(log_p), candidates), correction)
     order = np.argsort(log_p, kind="stable")  # the search returns its hits in a fixed order, which settles ties
-    rows, turned = pairs.take(hits.rule).directed(
-        (order[tests["significant"][order]] if significant_only else order)[:most]
-    )
-    significant = int(tests["significant"].sum())
+    kept = (order[tests["significant"][order]] if significant_only else order)[:most]
+    check_room(2 * len(kept), "exceptions", search_less("min_im", "min_du"))
+    cells, significant = cells.take(kept), int(tests["significant"].sum())
+    tests = {name: values[kept] for name, values in tests.items()}
+    tests |= exception_kinds(cells, criterion.sign, correction, candidates)
+    rows, turned = pairs.take(hits.rule[kept]).directed(np.arange(len(kept)))
     tests = {name: values[rows] for name, values in tests.items()}
-    frame = exception_frame(cells.take(rows, turned), tests, criterion.test, criterion.sign, found.candidates)
-    frame.attrs |= {"passed": found.passed, "significant": significant}
+    frame = exception_frame(cells.take(rows, turned), tests, criterion.test, criterion.sign, candidates)
+    frame.attrs |= {"passed": passed, "significant": significant}
     return frame
 
 

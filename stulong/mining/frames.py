@@ -16,13 +16,12 @@ from stulong.core.measures import ExceptionCounts, RuleCounts
 from stulong.counting.cells import Cells
 from stulong.counting.items import Items
 from stulong.counting.itemsets import distinct
-from stulong.evidence import association
+from stulong.evidence import adjusted, association
 from stulong.evidence.change import Change
 from stulong.evidence.correction import Correction
 from stulong.evidence.kinds import DIRECTIONS, KINDS, TESTS, interaction_kinds
-from stulong.evidence.risks import risks
-from stulong.evidence.variance import error_of, reach, total
-from stulong.mining.named import EXCEPTION, RULE, require
+from stulong.evidence.variance import Estimate, degrees_of_freedom, ratio_interval, standard_error
+from stulong.mining.named import PARTS, require
 
 RULE_COUNTS = ("n", "n_a", "n_b", "n_ab")
 EXCEPTION_COUNTS = (*RULE_COUNTS, "n_z", "n_az", "n_bz", "n_abz")
@@ -31,7 +30,7 @@ PREDICTABLE = 0.95  # the λ at which two attributes all but fix the third
 
 
 def result(
-    items: Items, sets: dict[str, np.ndarray], columns: dict[str, Any], test: str, candidates: int
+    items: Items, sets: dict[str, np.ndarray], columns: dict[str, Any], test: str, candidates: int, df: np.ndarray
 ) -> pd.DataFrame:
     """A frame of conditions, then of columns, then of how it was made."""
     size = len(next(iter(sets.values())))
@@ -39,11 +38,11 @@ def result(
         "test": pd.Categorical.from_codes(np.full(size, TESTS.categories.get_loc(test), np.int8), dtype=TESTS),
         "candidates": np.full(size, min(candidates, 2**63 - 1), np.int64),
     }
-    if items.strata.names:
-        made["adjusted_for"] = np.full(size, frozenset(items.strata.names), object)
+    if items.adjusted_for:
+        made["adjusted_for"] = np.full(size, frozenset(items.adjusted_for), object)
     if items.sample.design.is_survey:
         roles = frozenset(f"{role}={name}" for role, name in items.sample.design.roles.items())
-        made |= {"design": np.full(size, roles, object), "df": np.full(size, items.df, np.int64)}
+        made |= {"design": np.full(size, roles, object), "df": df.astype(np.int64)}
     conditions = {name: pd.Series(part, dtype=object, copy=False) for name, part in sets.items()}
     frame = pd.DataFrame(conditions | columns | made, copy=False)
     frame.attrs["candidates"] = candidates
@@ -54,9 +53,10 @@ def evidence(log_p: np.ndarray, q: np.ndarray, correction: Correction) -> dict[s
     return {"p": np.exp(log_p), "q": q, "significant": q <= correction.alpha, "log10_p": log_p / np.log(10)}
 
 
-def _conditions(cells: Cells, names: Sequence[str]) -> dict[str, np.ndarray]:
-    sides = zip(names, (cells.a, cells.b, cells.z), strict=False)
-    return {name: cells.items.frozensets(*distinct(side)) for name, side in sides}
+def _result(cells: Cells, columns: dict[str, Any], test: str, candidates: int) -> pd.DataFrame:
+    sides = zip(PARTS[test], (cells.a, cells.b, cells.z), strict=False)
+    sets = {name: cells.items.frozensets(*distinct(side)) for name, side in sides}
+    return result(cells.items, sets, columns, test, candidates, degrees_of_freedom(cells))
 
 
 def _rows(cells: Cells) -> dict[str, np.ndarray]:
@@ -65,17 +65,11 @@ def _rows(cells: Cells) -> dict[str, np.ndarray]:
     return columns | dict(zip(KNOWN_COUNTS, (count.copy() for count in (*known.whole, *known.inside)), strict=True))
 
 
-def with_interval(name: str, value: np.ndarray, error: np.ndarray, df: float) -> dict[str, np.ndarray]:
-    """The ends of a ratio's 95% interval, from the error of its log."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        spread = np.exp(reach(df) * error)
-        return {f"{name}_low": value / spread, f"{name}_high": value * spread}
-
-
 def _design_errors(cells: Cells) -> dict[str, np.ndarray]:
     """What `add_intervals` needs under a design."""
-    n, a, b, ab = (total(cells.totals, mask) for mask in association.masks(association.whole))
-    return {"confidence_error": error_of(cells, ab / a), "log_lift_error": error_of(cells, ((ab / a) / (b / n)).log())}
+    n, a, b, ab = (Estimate.total(cells.totals, mask) for mask in association.masks(association.whole))
+    estimates = {"confidence_error": ab / a, "log_lift_error": ((ab / a) / (b / n)).log()}
+    return {name: standard_error(cells, estimate)[0] for name, estimate in estimates.items()}
 
 
 def rule_frame(cells: Cells, tests: dict[str, np.ndarray], candidates: int, known_rows: bool) -> pd.DataFrame:
@@ -84,16 +78,16 @@ def rule_frame(cells: Cells, tests: dict[str, np.ndarray], candidates: int, know
     columns = measures.rule_measures(known if known_rows else cells.counts.whole) | tests
     columns |= {"known_confidence": measures.confidence(known), "known_lift": measures.lift(known)}
     columns["odds_ratio"] = measures.odds_ratio(known)
-    if items.strata.names:
-        parts = [association.odds(part, association.whole) for part in cells.in_parts()]
-        odds, error = map(np.concatenate, zip(*parts, strict=True))
-        columns |= {"adjusted_odds_ratio": odds} | with_interval("adjusted", odds, error, items.df)
+    if items.adjusted_for:
+        log_odds, error = adjusted.odds_ratios(cells)
+        low, high = ratio_interval(log_odds, error, degrees_of_freedom(cells))
+        columns |= {"adjusted_odds_ratio": np.exp(log_odds), "adjusted_low": low, "adjusted_high": high}
     if items.sample.design.is_survey:
-        columns |= _design_errors(replace(cells, items=items.unadjusted, all_rows=not known_rows))
+        columns |= _design_errors(cells if known_rows or cells.known is cells.counts else replace(cells, all_rows=True))
     rows = cells.unweighted
     columns |= zip(RULE_COUNTS, (rows.known if known_rows else rows.counts).whole, strict=True)
     columns |= zip(KNOWN_COUNTS, (count.copy() for count in rows.known.whole), strict=False)
-    return result(items, _conditions(cells, RULE), columns, "known lift" if known_rows else "lift", candidates)
+    return _result(cells, columns, "known lift" if known_rows else "lift", candidates)
 
 
 def _direction(stronger: np.ndarray) -> pd.Categorical:
@@ -119,31 +113,34 @@ def exception_frame(cells: Cells, tests: dict[str, np.ndarray], test: str, sign:
     columns |= {name: values for name, values in tests.items() if name not in columns}
     if cells.items.sample.design.is_survey:  # the counts cannot give these
         columns |= {f"converse_{place}": measures.ratio(own.ab, own.b) for place, own in places.items()}
-        columns |= risks(cells, compared=False)
-    return result(cells.items, _conditions(cells, EXCEPTION), columns | _rows(cells), test, candidates)
+        risks = zip(association.RISK_COLUMNS, association.risks(cells).T, strict=True)
+        columns |= {name: values for name, values in risks if "exposed" in name}
+    return _result(cells, columns | _rows(cells), test, candidates)
 
 
 def interaction_frame(
     cells: Cells, change: Change, tests: dict[str, np.ndarray], alpha: float, candidates: int
 ) -> pd.DataFrame:
     """Interactions with their change, their four risks, and the paper's measures."""
-    size = np.exp(change.size)
+    low, high = ratio_interval(change.size, change.error, change.df)
+    risks = change.risks if cells.items.adjusted_for else association.risks(cells)
     columns: dict[str, Any] = {
         "kind": pd.Categorical.from_codes(interaction_kinds(cells, change, tests["significant"], alpha), dtype=KINDS),
         "direction": _direction(change.size > 0),
         **tests,
-        "observed": change.observed,
+        "observed": cells.totals[:, 7],
         "expected": change.expected,
-        "change": size,
-        **with_interval("change", size, change.error, cells.items.df),
+        "change": np.exp(change.size),
+        "change_low": low,
+        "change_high": high,
         "im": measures.im(cells.counts),
         "du": measures.rounded_du(cells.counts),
-        **risks(cells),
+        **dict(zip(association.RISK_COLUMNS, risks.T, strict=True)),
         "stratified_odds_ratio_inside": change.odds_inside,
         "stratified_odds_ratio_outside": change.odds_outside,
         "by_construction": change.predictable >= PREDICTABLE,
     }
-    return result(cells.items, _conditions(cells, EXCEPTION), columns | _rows(cells), "interaction", candidates)
+    return _result(cells, columns | _rows(cells), "interaction", candidates)
 
 
 def rule_counts(frame: pd.DataFrame, names: Sequence[str] = RULE_COUNTS) -> RuleCounts:

@@ -10,23 +10,23 @@ import pandas as pd
 from stulong import defaults
 from stulong.checks import Names, as_list
 from stulong.compiling import in_slices
+from stulong.counting.cells import Cells
 from stulong.counting.encoding import encode
 from stulong.counting.items import Items, Table
-from stulong.counting.tables import Tabulator
+from stulong.counting.tables import Tabulator, batches, most_cells
 from stulong.design import Design
-from stulong.errors import InputError, not_found
+from stulong.errors import InputError, not_found, option
+from stulong.evidence.adjusted import adjusted_change
 from stulong.evidence.change import Change, change_in
-from stulong.evidence.collapsing import MOST_CELLS, most_cells
 from stulong.evidence.correction import Correction
-from stulong.evidence.splits import best_splits
+from stulong.evidence.splits import Splits
 from stulong.limits import check_room, progress
 from stulong.mining.frames import evidence, interaction_frame
 from stulong.mining.orienting import Roles, worded
 
 MOST_SETS = 100_000_000
 SETS_PER_TASK = 16_384
-ROUGHNESS = np.log(1.3)  # how much lower a p-value may be after the close fit
-REMEDY = "Name an outcome, exposures or subgroups, or choose fewer columns."
+ROUGHNESS = 1.3  # how much lower a p-value may be after the close fit
 
 
 class Sets:
@@ -58,48 +58,77 @@ class Sets:
                 yield first, second, min(end, len(self.order) - 1)
                 second = end
 
-    def of(self, first: int, start: int, end: int) -> list[np.ndarray]:
-        """A task's sets, in parts whose tables fit in memory together."""
+    def of(self, first: int, start: int, end: int) -> np.ndarray:
+        """A task's sets, in the order of their shapes."""
         leader, seconds, thirds = self.order[first], self.order[start:end], self.order[start + 1 :]
         sizes = self.items.sizes.astype(np.int64)
         wanted = self.permitted[self.kind[leader]][self.kind[seconds]][:, self.kind[thirds]]
         wanted &= ~np.tri(len(seconds), len(thirds), -1, bool)
-        depth = sizes[leader] * self.items.strata.size
-        if depth * sizes[seconds].max() * sizes[thirds].max() > self.most_cells:
-            wanted &= depth * np.outer(sizes[seconds], sizes[thirds]) <= self.most_cells
+        wanted &= sizes[thirds] <= (self.most_cells // (sizes[leader] * sizes[seconds]))[:, None]
         sets = np.empty((np.count_nonzero(wanted), 3), np.int32)
         sets[:, 0], sets[:, 1] = leader, np.repeat(seconds, np.count_nonzero(wanted, axis=1))
         sets[:, 2] = np.broadcast_to(thirds, wanted.shape)[wanted]
-        cells = sizes[sets[:, 1]] * sizes[sets[:, 2]]
-        if len(sets) and cells.min() < cells.max():
-            sets = sets[np.argsort((sizes[sets[:, 1]] << 8 | sizes[sets[:, 2]] - 1).astype(np.uint16), kind="stable")]
-        return [part for part in np.array_split(sets, 1 + depth * cells.sum() // MOST_CELLS) if len(part)]
+        shapes = (sizes[sets[:, 1]] << 8 | sizes[sets[:, 2]] - 1).astype(np.uint16)
+        return sets.take(np.argsort(shapes, kind="stable"), axis=0)
 
 
-def _scan(items: Items, roles: Roles, sets: Sets, log_alpha: float) -> tuple[np.ndarray, ...]:
-    """The sets whose rough p is at most alpha, that p's log, and their best levels and number of splits."""
-    scales = np.array([column.scale for column in items.columns])
-    open_levels = np.zeros((len(scales), items.sizes.max()), bool)
-    levels = np.arange(1, 1 + items.sizes.sum())
-    open_levels[items.attribute[levels], items.span[levels, 0]] = items.mined[levels]
-    if roles.value is not None:
-        outcome = items.attribute[roles.value]
-        scales[outcome], open_levels[outcome] = 0, np.arange(items.sizes.max()) == items.span[roles.value, 0]
-    uses = np.zeros(len(scales), np.int64)
-    uses[sets.order], uses[sets.order[: sets.leaders]] = sets.leaders * (len(sets.order) - 2), comb(len(scales), 2)
-    tabulate, tasks = Tabulator(items, uses, items.sample.design.is_survey), list(sets.tasks())
-    found = {(-1, 0): (np.zeros((0, 3), np.int32), np.zeros(0), np.zeros((0, 4), np.int32))}
+class Scan:
+    """The search of some sets for their splits."""
 
-    def work(at: slice) -> None:
-        for place, part in enumerate(sets.of(*tasks[at.start])):
-            log_p, best = best_splits(tabulate(part[:, :, None]), part, scales, open_levels, log_alpha)
-            kept = np.flatnonzero(log_p <= 0)
-            found[at.start, place] = part[kept], log_p[kept], best[kept]
-            bar.update(len(part))
+    def __init__(self, items: Items, roles: Roles, sets: Sets) -> None:
+        self.items, self.sets = items, sets
+        self.ordered = np.array([column.scale > 1 for column in items.columns])
+        self.is_open = np.zeros((len(items.columns), items.sizes.max()), bool)
+        levels = np.arange(1, 1 + items.sizes.sum())
+        self.is_open[items.attribute[levels], items.span[levels, 0]] = items.mined[levels]
+        if roles.value is not None:
+            self.ordered[outcome := items.attribute[roles.value]] = False
+            self.is_open[outcome] = np.arange(items.sizes.max()) == items.span[roles.value, 0]
+        uses = np.zeros(len(items.columns), np.int64)
+        uses[sets.order], uses[sets.order[: sets.leaders]] = sets.leaders * (len(sets.order) - 2), comb(len(uses), 2)
+        self.tabulate = Tabulator(items, uses)
 
-    with progress("Searching for interactions", sets.count) as bar:
-        in_slices(work, len(tasks), 1)
-    return tuple(map(np.concatenate, zip(*(found[key] for key in sorted(found)), strict=True)))
+    def _splits(self, triples: np.ndarray) -> Splits:
+        observed, squares = self.tabulate(triples[:, :, None])
+        by_design = squares if self.items.sample.design.is_survey else None
+        return Splits(observed, by_design, self.ordered.take(triples.T), self.is_open.take(triples.T, axis=0))
+
+    def possible(self, correction: Correction | None) -> np.ndarray:
+        """The sets that the screen leaves a chance of being significant or, with no correction, all of them."""
+        tasks, found = list(self.sets.tasks()), {-1: (np.zeros((0, 3), np.int32), np.zeros(0))}
+
+        def work(at: slice) -> None:
+            triples = self.sets.of(*tasks[at.start])
+            log_p = np.zeros(len(triples))
+            for run in batches(self.items.sizes.take(triples)) if correction else []:
+                log_p[run] = self._splits(triples[run]).least_log_p(min(alpha * ROUGHNESS, 1))
+            found[at.start] = triples[~np.isnan(log_p)], log_p[~np.isnan(log_p)]
+            bar.update(len(triples))
+
+        alpha = correction.alpha if correction else 1
+        with progress("Searching for interactions", self.sets.count) as bar:
+            in_slices(work, len(tasks), 1)
+        triples, log_p = map(np.concatenate, zip(*(found[key] for key in sorted(found)), strict=True))
+        return triples[correction.q(np.exp(log_p) / ROUGHNESS, self.sets.count) <= alpha] if correction else triples
+
+    def best(self, triples: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The sets that can be tested, the levels of each one's best split, and its number of splits."""
+        triples = triples[np.lexsort(self.items.sizes[triples].T)]
+        runs = list(batches(self.items.sizes[triples]))
+        levels, tested = np.zeros_like(triples), np.zeros(len(triples), np.int64)
+
+        def work(at: slice) -> None:
+            splits = self._splits(triples[run := runs[at.start]])
+            levels[run], tested[run] = splits.best(), splits.tested
+
+        in_slices(work, len(runs), 1)
+        return triples[tested > 0], levels[tested > 0], tested[tested > 0]
+
+
+def tested_change(cells: Cells) -> Change:
+    """Each interaction's test: by its counts and then, if columns are held fixed, by the model."""
+    change = change_in(cells)
+    return adjusted_change(cells, change) if cells.items.adjusted_for else change
 
 
 def roles_of(items: Items, outcome: Names, exposures: Names, subgroups: Names) -> Roles:
@@ -122,28 +151,35 @@ def roles_of(items: Items, outcome: Names, exposures: Names, subgroups: Names) -
 def interactions_in(
     items: Items, roles: Roles, correction: Correction, keep_all: bool = False, most: int | None = None
 ) -> pd.DataFrame:
-    """Scan roughly, word the sets that may be significant, and test those closely."""
+    """Scan roughly, and test closely the sets that may be significant. Keep all of them or the `most` strongest.
+
+    `attrs["significant"]` counts all the significant ones.
+    """
+    items = items.on_scale([] if roles.value is None else [roles.value])
     sets = Sets(items, roles)
+    remedy = f"Give {option('outcome')}, {option('exposures')} or {option('subgroups')}, or choose fewer columns."
     if sets.count > MOST_SETS:
         raise InputError(
-            f"This search has {sets.count:,} sets of three attributes, and the limit is {MOST_SETS:,}. {REMEDY}"
+            f"This search has {sets.count:,} sets of three attributes, and the limit is {MOST_SETS:,}. {remedy}"
         )
     if keep_all:
-        check_room(sets.count, "exceptions", REMEDY)
-    triples, rough, best = _scan(items, roles, sets, 0.0 if keep_all else np.log(correction.alpha) + ROUGHNESS)
-    if not keep_all:
-        possible = correction.q(np.exp(rough - ROUGHNESS), sets.count) <= correction.alpha
-        triples, best = triples[possible], best[possible]
-        check_room(len(triples), "exceptions", REMEDY)
-    cells = worded(items, roles, triples, best[:, :3])
-    change = change_in(cells)
-    log_p = np.minimum(change.log_p + np.log(best[:, 3]), 0)
+        check_room(sets.count, "exceptions", remedy)
+    scan = Scan(items, roles, sets)
+    triples = scan.possible(None if keep_all else correction)
+    check_room(len(triples), "exceptions", remedy)
+    triples, levels, splits = scan.best(triples)
+
+    # A model's test depends on its consequent, so the names of the columns have no say until the testing is done.
+    is_modelled = bool(items.adjusted_for) and roles.allowed[1].sum() > 1
+    change = tested_change(cells := worded(items, roles, triples, levels, by_names=not is_modelled))
+    log_p = np.minimum(change.log_p + np.log(splits), 0)
     q = correction.q(np.exp(log_p), sets.count)
     order = np.lexsort([*np.sort(triples, axis=1).T[::-1], log_p])
     rows = order[np.isfinite(change.size[order]) if keep_all else q[order] <= correction.alpha][:most]
-    tests = evidence(log_p[rows], q[rows], correction) | {"splits": best[rows, 3].astype(np.int64)}
-    kept = Change(*(part[rows] for part in change))
-    frame = interaction_frame(cells.take(rows), kept, tests, correction.alpha, sets.count)
+    cells = worded(items, roles, triples[rows], levels[rows]) if is_modelled else cells.take(rows)
+    change = tested_change(cells) if is_modelled else change.take(rows)
+    tests = evidence(log_p[rows], q[rows], correction) | {"splits": splits[rows]}
+    frame = interaction_frame(cells, change, tests, correction.alpha, sets.count)
     frame.attrs["significant"] = int((q <= correction.alpha).sum())
     return frame
 
@@ -164,7 +200,8 @@ def find_interactions(
 
     Each set's full table is compared with what its three pairwise associations predict, at every split: one value
     against the rest or, for an ordered attribute, at each cut point. `p` is the least times the number of splits, and
-    `q` corrects it for every set. `change` is the odds ratio inside the probe over that outside, net of pooling.
+    `q` corrects it for every set. `change` is the odds ratio inside the probe over that outside, net of pooling. An
+    answer off its attribute's scale, such as "Refused", counts as missing.
 
     Parameters
     ----------
@@ -175,7 +212,7 @@ def find_interactions(
     exposures, subgroups
         The attributes that may be the antecedent, and those that may define the probe.
     adjust
-        Columns to hold fixed. A measurement among them is cut into tenths.
+        Columns to hold fixed. What the counts find is then tested by logistic regression, with measurements uncut.
     keep_all
         Keep every set that can be tested, and not only the significant ones.
     design

@@ -6,8 +6,9 @@ import pandas as pd
 from stulong.checks import check_share
 from stulong.core.measures import confidence, lift, ratio
 from stulong.errors import InputError
-from stulong.evidence.variance import effective_size, reach, wilson
+from stulong.evidence.variance import effective_size, wilson
 from stulong.mining.frames import rule_counts
+from stulong.models.fit import critical_value
 
 
 def add_intervals(rules: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
@@ -26,12 +27,8 @@ def add_intervals(rules: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
     n, a, b, ab = counts = rule_counts(rules).real()
     with np.errstate(invalid="ignore"):
         variance = ratio(1, ab) - ratio(1, a) - ratio(1, b) + ratio(2 * ab, a * b) - ratio(1, n)
-    share, size, centre, error = (
-        confidence(counts),
-        a,
-        lift(counts),
-        np.where(ab > 0, np.sqrt(variance.clip(0)), np.nan),
-    )
+    share, size, centre = confidence(counts), a, lift(counts)
+    error = np.where(ab > 0, np.sqrt(variance.clip(0)), np.nan)
     df = np.full(len(rules), np.inf)
     if "df" in rules.columns:
         if "log_lift_error" not in rules.columns:
@@ -42,6 +39,6 @@ def add_intervals(rules: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
             for name, plain in {"confidence": share, "lift": centre, "log_lift_error": error, "df": df}.items()
         )
         size = np.where(designed, effective_size(share, rules["confidence_error"].to_numpy(), a), a)
-    low, high = wilson(share, size, z := reach(df, level))
+    low, high = wilson(share, size, z := critical_value(df, level))
     spread = np.exp(z * error)
     return rules.assign(confidence_low=low, confidence_high=high, lift_low=centre / spread, lift_high=centre * spread)

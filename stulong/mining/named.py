@@ -84,6 +84,12 @@ def tests_of(frame: pd.DataFrame, of_probes: str = "du") -> np.ndarray:
     return tests
 
 
+def usual_test(findings: pd.DataFrame) -> str:
+    """The test that a frame's columns suggest, for when it has no rows to say."""
+    marks = {"change": "interaction", "probe": "du", "segment": "mean"}
+    return next((test for column, test in marks.items() if column in findings.columns), "lift")
+
+
 def carried(frame: pd.DataFrame, column: str, otherwise: Any) -> list[Any]:
     """A column that records how results were made, with a default for the rows that do not say."""
     if column not in frame.columns:

@@ -1,26 +1,38 @@
 """Statistics-based quantitative rules: segments in which a numeric target differs from the rest."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from stulong import defaults
 from stulong.checks import Names, check_length, check_number, check_share
+from stulong.compiling import in_slices, kernel
 from stulong.core.measures import ratio
+from stulong.counting.bitsets import lowest, unpack
 from stulong.counting.encoding import encode_sample, sampled, without_measurements
 from stulong.counting.items import Items, Table
-from stulong.counting.sample import Strata
+from stulong.counting.itemsets import distinct, union
 from stulong.design import Design
 from stulong.errors import InputError, check_choice
 from stulong.evidence.correction import Correction
-from stulong.evidence.means import compare_means, describe
-from stulong.evidence.variance import log_tails, reach
+from stulong.evidence.variance import log_tails
 from stulong.mining.frames import evidence, result
 from stulong.mining.frequent import frequent_items, frequent_itemsets
 from stulong.mining.named import SEGMENT, carried, names_in, numbered, parts_of, require
+from stulong.models.fit import design_covariance, records_of
 
 LEAST_TESTED = 30  # rows on each side; with fewer, the normal approximation is not to be trusted
+RUN = 512  # rows, of which a bitset has a whole number
+
+
+def target_of(table: pd.DataFrame, target: str) -> np.ndarray:
+    """A column of numbers, with NaN where it is missing."""
+    check_choice("column", target, table.columns)
+    if not pd.api.types.is_numeric_dtype(table[target]) or not table[target].count():
+        raise InputError(f"The target {target!r} must hold numbers. Leave it unbinned, and name its missing codes.")
+    values = table[target].to_numpy(float, na_value=np.nan)
+    if np.isinf(values).any():
+        raise InputError(f"The target {target!r} has an infinite value. Correct it, or set it to missing.")
+    return values
 
 
 def _by_target(
@@ -29,104 +41,117 @@ def _by_target(
     design: Design | None,
     min_support: float = 1,
     named: frozenset[str] = frozenset(),
-    fixed: tuple[str, ...] = (),
     rows: np.ndarray | None = None,
 ) -> tuple[Items, np.ndarray]:
     """The rows that have a target, encoded in the order of its values, and those values."""
     assert isinstance(table, pd.DataFrame)
     analysed, sample = sampled(table, design)
-    check_choice("column", target, analysed.columns)
-    if not pd.api.types.is_numeric_dtype(analysed[target]) or not analysed[target].count():
-        raise InputError(f"The target {target!r} must hold numbers. Leave it unbinned, and name its missing codes.")
-    values = analysed[target].to_numpy(float, na_value=np.nan)
-    if np.isinf(values).any():
-        raise InputError(f"The target {target!r} has an infinite value. Correct it, or set it to missing.")
+    values = target_of(analysed, target)
     order = np.argsort(values, kind="stable")[: analysed[target].count()]
-    analysed, sample = analysed.take(order), sample.take(order)
-    others = analysed.drop(columns=target)
-    items = encode_sample(without_measurements(others) if named else others, sample, min_support, named)
-    items = replace(items, strata=Strata.of(analysed, list(fixed), sample.weights)).with_named(named, absent=True)
-    return items if rows is None else items.among_rows(rows[(design or Design()).analysed(table)][order]), values[order]
+    others = analysed.take(order).drop(columns=target)
+    items = encode_sample(without_measurements(others) if named else others, sample.take(order), min_support, named)
+    items = items.with_named(named, absent=True)
+    return items if rows is None else items.within(rows[(design or Design()).analysed(table)][order]), values[order]
 
 
-def _log_p(
-    items: Items, difference: np.ndarray, error: np.ndarray, delta: np.ndarray | float
-) -> tuple[np.ndarray, np.ndarray]:
-    z = ratio(np.abs(difference) - delta, error)
-    return z, log_tails(z, items.df)
+@kernel
+def _sum_runs(masks: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
+    """Sum four values over each mask's rows, in each run of rows."""
+    for i in range(len(masks)):
+        for w in range(masks.shape[1]):
+            word = masks[i, w]
+            while word:
+                bit, word = lowest(word)
+                for k in range(4):
+                    out[i, w // (RUN // 64), k] += values[64 * w + bit, k]
+
+
+def _middle_rows(masks: np.ndarray, by_run: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The first row at which each mask's running weight reaches its half, and the first at which it passes it."""
+    running, every, found = by_run.cumsum(axis=1), np.arange(len(masks)), []
+    for is_past in (np.greater_equal, np.greater):
+        run = is_past(running, running[:, -1:] / 2).argmax(axis=1)
+        flags = unpack(masks.reshape(len(masks), -1, RUN // 64)[every, run], RUN)
+        own = flags * weights.take(RUN * run[:, None] + np.arange(RUN), mode="clip")
+        inside = (running - by_run)[every, run, None] + own.cumsum(axis=1)
+        found.append(RUN * run + is_past(inside, running[:, -1:] / 2).argmax(axis=1))
+    return np.array(found)
+
+
+def _describe(items: Items, sets: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Size, total weight, mean, median and standard deviation, in each segment and its rest. `values` are sorted."""
+    weights, centre = items.weights, np.average(values, weights=items.weights)
+    powers = np.column_stack(
+        [records_of(items.sample, items.rows), *(weights * (values - centre) ** k for k in range(3))]
+    )
+    known, place = distinct(union(items.known[sets]))
+    order, out = np.argsort(place, kind="stable"), np.empty((2, 5, len(sets)))
+
+    def work(at: slice) -> None:
+        shared, own = np.unique(place[order[at]], return_inverse=True)
+        inside, around = (np.bitwise_and.reduce(items.bits[each], axis=1) for each in (sets[order[at]], known[shared]))
+        sums = np.zeros((len(inside) + len(around), 64 * inside.shape[1] // RUN, 4))
+        _sum_runs(np.vstack([inside, around]), powers, sums)
+        sides = (inside, sums[: len(inside)]), (around[own] & ~inside, sums[len(inside) + own] - sums[: len(inside)])
+        for side, (masks, by_run) in zip(out, sides, strict=True):
+            n, weight, total, squares = np.einsum("srk->ks", by_run)
+            variance = ratio((squares - ratio(total**2, weight)).clip(0) * n, weight * np.where(n > 1, n - 1, np.nan))
+            median = np.where(n > 0, values[_middle_rows(masks, by_run[:, :, 1], weights)].mean(axis=0), np.nan)
+            side[:, order[at]] = n, weight, centre + ratio(total, weight), median, np.sqrt(variance)
+
+    in_slices(work, len(sets), 64)
+    return out
+
+
+def _design_errors(items: Items, sets: np.ndarray, values: np.ndarray, described: np.ndarray) -> np.ndarray:
+    """Each difference's error, never below that of independent rows, and its degrees of freedom."""
+    out = np.empty((2, len(sets)))
+    for k, members in enumerate(sets):
+        inside, known = items.flags(members), items.flags(items.known[members])
+        (weight, mean), (weight_rest, mean_rest) = described[:, 1:3, k]
+        influence = known * np.where(inside, ratio(values - mean, weight), ratio(mean_rest - values, weight_rest))
+        variance = max(design_covariance(items.sample, influence[:, None]).item(), items.weights**2 @ influence**2)
+        out[:, k] = np.sqrt(variance), np.subtract(*items.sample.units(known))
+    return out
 
 
 def _frame(
     items: Items,
     sets: np.ndarray,
     values: np.ndarray,
-    made: dict[str, object],
+    target: str,
+    delta: np.ndarray | float,
     correction: Correction,
-    candidates: int,
     signs: np.ndarray | float = 0,
 ) -> pd.DataFrame:
     """Segments described and tested. One whose difference is against its sign has p = 1."""
-    inside, rest = describe(items, sets, values)
-    support, difference = inside.pop("total") / items.n, inside["mean"] - rest["mean"]
-    del rest["total"]
+    described = _describe(items, sets, values)
+    n, weight, mean, median, std = described.swapaxes(0, 1)
+    error, df = np.sqrt(ratio(std**2, n).sum(axis=0)), np.full(len(sets), np.inf)
     if items.sample.design.is_survey:
-        error = compare_means(items, sets, values)[1]
-    else:
-        error = np.sqrt(ratio(inside["std"] ** 2, inside["n"]) + ratio(rest["std"] ** 2, rest["n"]))
-    z, log_p = _log_p(items, difference, error, np.asarray(made["delta"], float))
-    tested = (np.minimum(inside["n"], rest["n"]) >= LEAST_TESTED) & (values[0] < values[-1]) & (signs * difference >= 0)
-    log_p = np.where(tested, log_p, 0)
-    columns = {"target": made["target"], "support": support, **inside, **{f"{name}_rest": rest[name] for name in rest}}
-    columns |= {
-        "difference": difference,
-        "z": z,
-        **evidence(log_p, correction.q(np.exp(log_p), candidates), correction),
-    }
-    return result(items, {"segment": items.frozensets(sets)}, columns | {"delta": made["delta"]}, "mean", candidates)
-
-
-def _by_their_targets(
-    table: Table,
-    segments: pd.DataFrame,
-    design: Design | None,
-    fixed: tuple[str, ...] = (),
-    rows: np.ndarray | None = None,
-) -> tuple[Items, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The encoded table, the segments as itemsets, the target's values, and each segment's delta and sign."""
-    require(segments, [*SEGMENT, "target"])
-    if segments["target"].nunique() != 1:
-        raise InputError("Pass quantitative rules of one target at a time, and at least one.")
-    parts = parts_of(segments, SEGMENT)
-    items, values = _by_target(table, segments["target"].iloc[0], design, 1, frozenset(names_in(*parts)), fixed, rows)
-    deltas, signs = np.array(carried(segments, "delta", 0.0), float), np.sign(carried(segments, "difference", 0.0))
-    return items, numbered(items, parts)[0], values, deltas, signs
+        error, df = _design_errors(items, sets, values, described)
+    difference = mean[0] - mean[1]
+    z = ratio(np.abs(difference) - delta, error)
+    tested = (n.min(axis=0) >= LEAST_TESTED) & (values[0] < values[-1]) & (signs * difference >= 0)
+    log_p = np.where(tested, log_tails(z, df), 0)
+    figures = {"n": n.astype(np.int64), "mean": mean, "median": median, "std": std}
+    columns = {"target": target, "support": weight[0] / items.n}
+    columns |= {name + end: own[side] for side, end in enumerate(["", "_rest"]) for name, own in figures.items()}
+    columns |= {"difference": difference, "z": z} | evidence(log_p, correction.q(np.exp(log_p), len(sets)), correction)
+    return result(items, {"segment": items.frozensets(sets)}, columns | {"delta": delta}, "mean", len(sets), df)
 
 
 def score_segments(
-    table: Table,
-    segments: pd.DataFrame,
-    design: Design | None,
-    correction: Correction,
-    rows: np.ndarray | None = None,
+    table: Table, segments: pd.DataFrame, design: Design | None, correction: Correction, rows: np.ndarray | None = None
 ) -> pd.DataFrame:
     """Quantitative rules on a table, or on some of its rows, each in the direction that it was found in."""
-    items, sets, values, deltas, signs = _by_their_targets(table, segments, design, rows=rows)
-    made = {"target": segments["target"].iloc[0], "delta": deltas}
-    return _frame(items, sets, values, made, correction, len(sets), signs)
-
-
-def adjust_segments(table: Table, segments: pd.DataFrame, design: Design | None, fixed: list[str]) -> pd.DataFrame:
-    """Each segment's difference within strata, with its interval and p."""
-    items, sets, values, deltas, signs = _by_their_targets(table, segments, design, tuple(fixed))
-    difference, error = compare_means(items, sets, values)
-    p = np.where(signs * difference < 0, 1, np.exp(_log_p(items, difference, error, deltas)[1]))
-    width = reach(items.df) * error
-    columns = {
-        "adjusted_difference": difference,
-        "adjusted_low": difference - width,
-        "adjusted_high": difference + width,
-    }
-    return pd.DataFrame(columns | {"adjusted_p": np.where(np.isnan(difference), np.nan, p)})
+    require(segments, [*SEGMENT, "target"])
+    if segments["target"].nunique() != 1:
+        raise InputError("Pass quantitative rules of one target at a time, and at least one.")
+    parts, target = parts_of(segments, SEGMENT), segments["target"].iloc[0]
+    items, values = _by_target(table, target, design, 1, frozenset(names_in(*parts)), rows)
+    deltas, signs = np.array(carried(segments, "delta", 0.0), float), np.sign(carried(segments, "difference", 0.0))
+    return _frame(items, numbered(items, parts)[0], values, target, deltas, correction, signs)
 
 
 def find_quantitative_rules(
@@ -173,6 +198,6 @@ def find_quantitative_rules(
     items, values = _by_target(table, target, design, min_support)
     least = items.least(min_support)
     sets = frequent_itemsets(items, frequent_items(items, items.allowed(attributes), least), least, max_len)
-    frame = _frame(items, sets, values, {"target": str(target), "delta": float(delta)}, level, len(sets))
+    frame = _frame(items, sets, values, str(target), float(delta), level)
     strength = frame["log10_p"].astype(np.float32)  # a segment and its rest tie, but for rounding
     return frame.take(np.argsort(strength, kind="stable")).reset_index(drop=True)

@@ -10,10 +10,8 @@ import pandas as pd
 from stulong import defaults
 from stulong.checks import Names, check_share
 from stulong.columns import categories, refuse_continuous
-from stulong.counting.boolean import as_frame
-from stulong.counting.encoding import attribute_of, sampled
+from stulong.counting.encoding import as_frame, attribute_of, sampled
 from stulong.counting.items import Attribute, Items
-from stulong.counting.sample import Strata
 from stulong.design import Design
 from stulong.errors import InputError, check_choice
 from stulong.evidence.correction import Correction
@@ -59,7 +57,7 @@ def _encode(table: pd.DataFrame, ranges: Ranges, max_support: float, design: Des
             attributes.append(_with_runs(step.apply(column), step, max_support, sample.weights))
         else:
             raise InputError(f"Column {name!r} has no order. Give it bins, or make it an ordered categorical.")
-    return Items.of(attributes, sample, Strata.none(len(analysed)))
+    return Items.of(attributes, sample)
 
 
 def _wider(items: Items) -> dict[str, list[str]]:

@@ -9,14 +9,13 @@ import pandas as pd
 from stulong import defaults
 from stulong.checks import Names, check_length, check_number, check_share
 from stulong.core import measures
-from stulong.counting.cells import Cells, counts_of
+from stulong.counting.cells import Cells
 from stulong.counting.encoding import encode
 from stulong.counting.items import Items, Table
 from stulong.counting.itemsets import distinct, lengths
 from stulong.design import Design
-from stulong.evidence import association
+from stulong.evidence import adjusted, association
 from stulong.evidence.correction import Correction
-from stulong.evidence.stratified import Pooled
 from stulong.mining.frames import evidence, rule_frame
 from stulong.mining.frequent import frequent_items, frequent_itemsets
 from stulong.mining.named import conditions, names_in, require
@@ -53,18 +52,14 @@ def shape_of(
     return Shape(items.allowed(left), items.allowed(right), max_left or most, max_right or most)
 
 
-def _dependent(items: Items, pairs: Pairs, wanted: Wanted) -> Pairs:
-    """The pairs that go together more often than chance would have it, within any strata, and have the support."""
-    pairs = pairs.take(np.flatnonzero(pairs.forward | pairs.backward))
-    cells = pairs.cells(items) if wanted.known_rows or items.strata.names else None
-    counts = cells.known.whole if cells is not None and wanted.known_rows else pairs.counts
-    excess = measures.excess(counts)
-    if cells is not None and items.strata.names:
-        excess = np.concatenate([Pooled.of(counts_of(part.totals).whole).excess for part in cells.in_parts()])
-    return pairs.take(np.flatnonzero((excess > 0) & (counts.ab / counts.n >= wanted.min_support)))
+def log_p_of_rules(cells: Cells) -> np.ndarray:
+    """The one-sided test that A and B go together, beyond what any adjusters predict."""
+    if cells.items.adjusted_for:
+        return adjusted.partial(cells).log_p
+    return association.log_p(cells, (association.whole, -1))
 
 
-def mine_pairs(items: Items, wanted: Wanted, shape: Shape, given: np.ndarray | None = None) -> tuple[Pairs, int]:
+def mine_pairs(items: Items, wanted: Wanted, shape: Shape, given: np.ndarray | None = None) -> tuple[Pairs, Cells, int]:
     """The positively dependent rules, from the frequent itemsets or the given ones, and how many were possible."""
     longest = min(wanted.max_len or len(items.attributes), shape.max_left + shape.max_right)
     asked = items.count(np.unique(items.known)[:, None]) if wanted.known_rows else np.array([items.n])
@@ -77,8 +72,14 @@ def mine_pairs(items: Items, wanted: Wanted, shape: Shape, given: np.ndarray | N
         usable = np.isin(np.arange(len(items.names)), [0, *chosen])
         sets = distinct(given[usable[given].all(axis=1) & items.mixed(given) & (lengths(given) <= longest)])[0]
     counts = items.count(sets)
-    pairs = _dependent(items, Pairs.cut_from(items, sets[counts >= least], counts[counts >= least], shape), wanted)
-    return pairs, shape.possible(items, chosen, wanted.max_len or max(2, int(lengths(sets).max(initial=2))))
+    pairs = Pairs.cut_from(items, sets[counts >= least], counts[counts >= least], shape)
+    pairs = pairs.take(np.flatnonzero(pairs.forward | pairs.backward))
+    cells = pairs.cells(items)
+    measured = cells.known.whole if wanted.known_rows else pairs.counts
+    excess = adjusted.partial(cells).excess if items.adjusted_for else measures.excess(measured)
+    rows = np.flatnonzero((excess > 0) & (measures.ratio(measured.ab, measured.n) >= wanted.min_support))
+    possible = shape.possible(items, chosen, wanted.max_len or max(2, int(lengths(sets).max(initial=2))))
+    return pairs.take(rows), cells.take(rows), possible
 
 
 @dataclass(frozen=True)
@@ -110,9 +111,8 @@ def tested_rules(
     items: Items, wanted: Wanted, shape: Shape, correction: Correction, given: np.ndarray | None = None
 ) -> Rules:
     """Mine and test. The thresholds of confidence and lift apply last, so they do not move q."""
-    pairs, candidates = mine_pairs(items, wanted, shape, given)
-    cells = pairs.cells(items)
-    log_p = association.log_p(cells, (association.whole, -1))
+    pairs, cells, candidates = mine_pairs(items, wanted, shape, given)
+    log_p = log_p_of_rules(cells)
     tests = evidence(log_p, correction.q(np.exp(log_p), candidates), correction)
     counts = cells.known.whole if wanted.known_rows else pairs.counts
     strong = (measures.lift(counts) >= wanted.min_lift) | (wanted.min_lift <= 1)
@@ -164,7 +164,8 @@ def find_rules(
         Compute every measure and threshold on the rows where the rule's attributes are known. Otherwise rows with a
         missing value stay in the denominators, as in the paper and in mlxtend.
     adjust
-        Columns to hold fixed. Dependence and `p` are then those within their strata.
+        Columns to hold fixed by regression, with measurements uncut. Dependence and `p` are then net of them, and
+        `adjusted_odds_ratio` is added. Rows where one is missing are not known.
     design
         The table's counts, weights, strata and clusters.
     alpha, correction

@@ -20,10 +20,10 @@ from stulong.counting.itemsets import distinct, stack
 from stulong.design import Design
 from stulong.errors import InputError, check_choice
 from stulong.evidence import association
-from stulong.evidence.change import change_in
 from stulong.evidence.correction import Correction
-from stulong.evidence.kinds import claims_of, exception_evidence, sign_of
+from stulong.evidence.kinds import claims_of, exception_kinds, sign_of
 from stulong.mining import frames
+from stulong.mining.interactions import tested_change
 from stulong.mining.named import (
     EXCEPTION,
     PARTS,
@@ -37,8 +37,10 @@ from stulong.mining.named import (
     parts_of,
     require,
     tests_of,
+    usual_test,
 )
 from stulong.mining.quantitative import score_segments
+from stulong.mining.rules import log_p_of_rules
 
 
 class Kind(NamedTuple):
@@ -59,21 +61,11 @@ def by_kind(findings: pd.DataFrame, tests: np.ndarray, usual: str = "lift") -> I
         yield Kind(*kind), np.array(rows, np.int64)
 
 
-def usual_test(findings: pd.DataFrame) -> str:
-    """The test that a frame's columns suggest, for when it has no rows to say."""
-    marks = {"change": "interaction", "probe": "du", "segment": "mean"}
-    return next((test for column, test in marks.items() if column in findings.columns), "lift")
-
-
-def in_order(parts: list[pd.DataFrame], places: list[np.ndarray], like: pd.DataFrame) -> pd.DataFrame:
-    """The scored kinds as one frame, in the order and with the index of the findings."""
-    frame = parts[0] if len(parts) == 1 else pd.concat(parts).iloc[np.argsort(np.concatenate(places))]
-    return frame.set_axis(like.index)
-
-
 def cells_of(items: Items, findings: pd.DataFrame, test: str) -> Cells:
     """Rules, exceptions or interactions on an encoded table."""
     sets = numbered(items, parts_of(findings, PARTS[test]))
+    if test == "interaction":
+        items = items.on_scale(np.unique(np.hstack(sets)))
     return Cells(items, *sets) if len(sets) == 3 else Cells.of_rules(items, *sets)  # type: ignore[arg-type]
 
 
@@ -88,22 +80,21 @@ def _score_cells(cells: Cells, kind: Kind, correction: Correction) -> pd.DataFra
     """Findings of one kind, corrected for themselves."""
     first, place = _once(cells, symmetric=kind.test != "confidence")
     candidates = len(first)
-    if kind.test in {"du", "confidence"}:
-        sign, tested = sign_of(kind.direction or "weaker"), cells.take(first)
-        log_p = association.log_p(tested, *claims_of(kind.test, sign))
-        tests = exception_evidence(tested, log_p, sign, correction, candidates)
-        tests = {name: values[place] for name, values in tests.items()}
-        return frames.exception_frame(cells, tests, kind.test, sign, candidates)
 
     def corrected(log_p: np.ndarray) -> dict[str, np.ndarray]:
         return frames.evidence(log_p, correction.q(np.exp(log_p[first]), candidates)[place], correction)
 
+    if kind.test in {"du", "confidence"}:
+        sign, tested = sign_of(kind.direction or "weaker"), cells.take(first)
+        tests = corrected(association.log_p(tested, *claims_of(kind.test, sign))[place])
+        tests |= {name: values[place] for name, values in exception_kinds(tested, sign, correction, candidates).items()}
+        return frames.exception_frame(cells, tests, kind.test, sign, candidates)
     if kind.test == "interaction":
-        change = change_in(cells)
+        change = tested_change(cells)
         as_found = kind.direction is None or (change.size < 0) == (sign_of(kind.direction) > 0)
         tests = corrected(np.where(as_found, change.log_p, 0))
         return frames.interaction_frame(cells, change, tests, correction.alpha, candidates)
-    tests = corrected(association.log_p(cells, (association.whole, -1)))
+    tests = corrected(log_p_of_rules(cells))
     return frames.rule_frame(cells, tests, candidates, kind.test == "known lift")
 
 
@@ -121,8 +112,9 @@ def encode_named(
     if not isinstance(table, Items):
         owners = {name.partition("=")[0] for name in names}
         table = without_measurements(table, {*owners, *whole, *kind.adjusted_for, *(design or Design()).columns})
-    items = encode(table, 1, names, whole, design, sorted(kind.adjusted_for))
-    return (items if kind.adjusted_for else items.unadjusted).with_named(names, absent)
+    fixed = [] if kind.test in {"du", "confidence"} else sorted(kind.adjusted_for)
+    items = encode(table, 1, names, whole, design, fixed)
+    return (items if fixed else items.unadjusted).with_named(names, absent)
 
 
 def _score(
@@ -143,7 +135,8 @@ def _score(
             items = encode_named(table, own, kind, design, absent=absent)
             parts.append(_score_cells(cells_of(items, own, kind.test), kind, correction))
         places.append(rows)
-    return in_order(parts, places, findings)
+    scored = parts[0] if len(parts) == 1 else pd.concat(parts).iloc[np.argsort(np.concatenate(places))]
+    return scored.set_axis(findings.index)
 
 
 def _as_rules(rules: Named) -> tuple[pd.DataFrame, np.ndarray]:
@@ -267,7 +260,7 @@ def _in_groups(
         return
     items = encode_named(table, findings, kind, design, (by,))
     for item in [*np.flatnonzero(items.allowed(by)).tolist(), *([0] if total else [])]:
-        if (group := items.within(item)).n:
+        if (group := items.within(items.flags([item]))).n:
             name = items.names[item].removeprefix(f"{by}=") if item else "total"
             yield name, _score_cells(cells_of(group, findings, kind.test), kind, correction)
 

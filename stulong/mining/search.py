@@ -1,6 +1,7 @@
 """Every rule against every probe, a block at a time, so that memory follows the result and not the candidates."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,17 +14,18 @@ from stulong.counting.cells import Cells
 from stulong.counting.items import Items
 from stulong.counting.itemsets import distinct, stack, union
 from stulong.counting.narrowing import rarest
+from stulong.evidence import association
 from stulong.evidence.correction import Correction
-from stulong.limits import MOST_CANDIDATES, check_count, check_memory, check_room, progress
+from stulong.evidence.kinds import claims_of
+from stulong.limits import MOST_CANDIDATES, check_count, check_memory, check_room, progress, search_less
 from stulong.mining.pairs import Pairs
 
 BLOCK_CELLS = 4_000_000
 BLOCK_PROBES = 2048
 BLOCK_RUN = 128
 BLOCK_WORDS = 40_000_000_000  # about a second of counting
-SLICE_CELLS = 200_000
+SLICE_CELLS = 400_000
 SLACK = 1e-9  # the screen lets near misses through to the exact comparison
-REMEDY = "Raise min_support, min_im or min_du, lower max_len or max_probe_len, or choose fewer columns."
 
 
 @dataclass(frozen=True)
@@ -44,23 +46,25 @@ class Criterion:
         du[near] = self.sign * measures.rounded_du(counts.take(near), self.sign)
         return (du >= self.min_du) & (self.sign * measures.im(counts) >= self.min_im)
 
+    def log_p(self, cells: Cells, screen: float | None = None) -> np.ndarray:
+        return association.log_p(cells, *claims_of(self.test, self.sign), screen=screen)
+
 
 class Hits(NamedTuple):
     """Candidates that pass, by their places among the rules and the probes, with z, az, bz and abz and a p-value."""
 
     rule: np.ndarray
     probe: np.ndarray
-    inside: np.ndarray
+    inside: np.ndarray  # or none of them, where few hits will be kept and it is cheaper to count those again
     log_p: np.ndarray
 
     def take(self, rows: np.ndarray) -> "Hits":
-        return Hits(*(part[..., rows] for part in self))
+        return Hits(*(part.take(rows, axis=-1) for part in self))
 
     def cells(self, items: Items, pairs: Pairs, probes: np.ndarray) -> Cells:
-        counts = ExceptionCounts(pairs.counts.take(self.rule), RuleCounts(*self.inside))
-        return Cells(
-            items, pairs.sides[pairs.a[self.rule]], pairs.sides[pairs.b[self.rule]], probes[self.probe], counts
-        )
+        counts = ExceptionCounts(pairs.counts.take(self.rule), RuleCounts(*self.inside)) if len(self.inside) else None
+        a, b = (pairs.sides.take(side[self.rule], axis=0) for side in (pairs.a, pairs.b))
+        return Cells(items, a, b, probes.take(self.probe, axis=0), counts)
 
 
 class Found(NamedTuple):
@@ -82,12 +86,7 @@ def _screen(
     """Mark what may pass, without a division for each: IM and DU times Sup(Z) are differences of shares inside Z."""
     sign, min_im, min_du, min_gap = least
     for rule in range(len(rows)):
-        of_a, of_b, of_ab, open_probes = (
-            cross[rows[rule, 0]],
-            cross[rows[rule, 1]],
-            cross[rows[rule, 2]],
-            free[rows[rule, 3]],
-        )
+        of_a, of_b, of_ab = cross[rows[rule, 0]], cross[rows[rule, 1]], cross[rows[rule, 2]]
         per_a, per_b, per_ab = sign / sizes[rule, 0], sign / sizes[rule, 1], sign / sizes[rule, 2]
         confidence = sizes[rule, 2] / sizes[rule, 0]
         for probe in range(len(shares)):
@@ -95,7 +94,7 @@ def _screen(
             im = sign * share - both >= min_im * share
             du = min(of_a[probe] * per_a, of_b[probe] * per_b) - both >= min_du * share
             gap = sign * (confidence * of_a[probe] - of_ab[probe]) >= min_gap * of_a[probe]
-            near[rule, probe] = im & du & gap & open_probes[probe]
+            near[rule, probe] = im & du & gap & free[rows[rule, 3], probe]
 
 
 def _free(items: Items, used: np.ndarray, probes: np.ndarray) -> np.ndarray:
@@ -107,14 +106,7 @@ def _free(items: Items, used: np.ndarray, probes: np.ndarray) -> np.ndarray:
     return free
 
 
-def _block(
-    items: Items,
-    pairs: Pairs,
-    probes: np.ndarray,
-    criterion: Criterion,
-    test: Callable[[Cells], np.ndarray],
-    most: float,
-) -> Found:
+def _block(items: Items, pairs: Pairs, probes: np.ndarray, criterion: Criterion, most: float) -> Found:
     a, b = pairs.sides[pairs.a], pairs.sides[pairs.b]
     both = union(a, b)
     sets, place = distinct(stack(a, b, both))
@@ -129,10 +121,10 @@ def _block(
         near = np.empty((len(rows[at]), len(probes)), bool)
         _screen(cross, rows[at], sizes[at], z / items.n, free, (float(criterion.sign), *thresholds), near)
         rule, probe = np.divmod(np.flatnonzero(near) + at.start * len(probes), len(probes))
-        inside = np.array([z[probe], *(cross[rows[rule, side], probe] for side in range(3))])
+        inside = np.array([z[probe], *(cross.take(side[rule] * len(probes) + probe) for side in rows.T[:3])])
         kept = np.flatnonzero(criterion.passes(ExceptionCounts(pairs.counts.take(rule), RuleCounts(*inside))))
         hits = Hits(rule, probe, inside, np.zeros(len(rule))).take(kept)
-        hits.log_p[:] = test(hits.cells(items, pairs, probes))
+        hits.log_p[:] = criterion.log_p(hits.cells(items, pairs, probes), screen=most)
         parts[at.start] = hits.take(np.flatnonzero(hits.log_p <= most)), len(kept)
 
     in_slices(work, len(both), max(1, SLICE_CELLS // len(probes)))
@@ -161,37 +153,39 @@ def search(
     pairs: Pairs,
     probes: np.ndarray,
     criterion: Criterion,
-    test: Callable[[Cells], np.ndarray],
     significant_by: Correction | None = None,
 ) -> Found:
-    """The candidates that meet a criterion, in order of rule and probe; with a correction, only the significant.
+    """The candidates that meet a criterion, in order of rule and probe; with a correction, only the likely ones.
 
     A probe is tried only on rules that do not use its attributes.
     """
     total = len(pairs) * len(probes)
     check_count(total, MOST_CANDIDATES, "pairs of a rule and a probe")
-    none = np.zeros(0, np.int64)
-    parts = [Hits(none, none, np.zeros((4, 0), pairs.counts.ab.dtype), np.zeros(0))]
+    none, held = np.zeros(0, np.int32), 4 if significant_by is None or items.sample.weights is not None else 0
+    parts = [Hits(none, none, np.zeros((held, 0), pairs.counts.ab.dtype), np.zeros(0))]
     most = 0 if significant_by is None else np.log(significant_by.alpha)
     candidates = passed = done = rows = 0
     with progress("Searching for exceptions", total) as bar:
         for some_rules, some_probes in _blocks(items, pairs, len(probes)):
-            found = _block(items, pairs.take(some_rules), probes[some_probes], criterion, test, most)
-            parts.append(
-                hits := found.hits._replace(rule=some_rules[found.hits.rule], probe=some_probes[found.hits.probe])
+            found = _block(items, pairs.take(some_rules), probes[some_probes], criterion, most)
+            rule, probe, inside, log_p = found.hits
+            hits = Hits(
+                some_rules[rule].astype(np.int32), some_probes[probe].astype(np.int32), inside[:held].copy(), log_p
             )
+            parts.append(hits)
             candidates, passed = candidates + found.candidates, passed + found.passed
             done += len(some_rules) * len(some_probes)
             rows += int(pairs.forward[hits.rule].sum() + pairs.backward[hits.rule].sum())
             if significant_by is not None:  # few of these will reach a frame
-                check_memory(100 * rows * total / done, "This search's candidates", REMEDY)
+                check_memory(40 * rows * total / done, "This search's candidates", search_less("min_im", "min_du"))
             else:
-                check_room(rows * total / done, "exceptions", REMEDY)
+                check_room(rows * total / done, "exceptions", search_less("min_im", "min_du"))
             bar.update(len(some_rules) * len(some_probes))
-    if significant_by is not None:
-        p = np.exp(np.concatenate([part.log_p for part in parts]))
-        largest = p[significant_by.q(p, candidates) <= significant_by.alpha].max(initial=-1)
-        parts = [part.take(np.flatnonzero(np.exp(part.log_p) <= largest)) for part in parts]
-        check_room(2 * sum(len(part.rule) for part in parts), "exceptions", REMEDY)
+    before = math.inf  # no correction passes a p above alpha times the share of the candidates that are left
+    while significant_by is not None and 0 < (left := sum(len(part.rule) for part in parts)) < 0.99 * before:
+        largest, before = most + np.log(left / candidates) + SLACK, left
+        parts = [part.take(np.flatnonzero(part.log_p <= largest)) for part in parts]
     hits = Hits(*map(np.hstack, zip(*parts, strict=True)))
-    return Found(hits.take(np.argsort(hits.rule * len(probes) + hits.probe, kind="stable")), candidates, passed)
+    return Found(
+        hits.take(np.argsort(hits.rule * np.int64(len(probes)) + hits.probe, kind="stable")), candidates, passed
+    )

@@ -16,6 +16,7 @@ rows <- data.frame(
   lonely = ifelse(unit == 24, 8, (unit - 1) %/% 3), adult = runif(n) < 0.8 & unit != 5
 )
 rows$Z[runif(n) < 0.05] <- NA
+rows$Z[rows$stratum >= 6 | (rows$stratum == 5 & rows$Z == 1)] <- NA  # not asked everywhere, nor true wherever it was
 write.csv(rows, "sample.csv", row.names = FALSE, na = "", quote = FALSE)
 
 full <- svydesign(~psu, strata = ~stratum, weights = ~w, data = rows, nest = TRUE)
@@ -28,23 +29,25 @@ designs <- list(
 pinned <- NULL
 for (name in names(designs)) {
   design <- designs[[name]]
-  add <- function(what, estimate, error) {
-    p <- 2 * pt(-abs(estimate / error), degf(design))
-    pinned <<- rbind(pinned, data.frame(design = name, what, estimate, error, df = degf(design), p, row.names = NULL))
+  add <- function(what, estimate, error, rows = design) {  # the degrees of freedom are those of the rows used
+    p <- 2 * pt(-abs(estimate / error), degf(rows))
+    pinned <<- rbind(pinned, data.frame(design = name, what, estimate, error, df = degf(rows), p, row.names = NULL))
   }
   model <- function(what, formula, term, family, rows = design) {
     fit <- svyglm(formula, rows, family = family, control = list(epsilon = 1e-14))
-    add(what, coef(fit)[[term]], SE(fit)[[term]])
+    add(what, coef(fit)[[term]], SE(fit)[[term]], rows)
   }
+  known <- subset(design, !is.na(Z))
   inside <- subset(design, Z == 1)
   model("rule", B ~ A, "A", quasibinomial())
-  model("change", B ~ A * Z, "A:Z", quasibinomial())
-  model("gap among A", B ~ Z, "Z", quasibinomial(), subset(design, A == 1))
-  model("gap among B", A ~ Z, "Z", quasibinomial(), subset(design, B == 1))
+  model("change", B ~ A * Z, "A:Z", quasibinomial(), known)
+  model("gap among A", B ~ Z, "Z", quasibinomial(), subset(known, A == 1))
+  model("gap among B", A ~ Z, "Z", quasibinomial(), subset(known, B == 1))
   model("odds_ratio", B ~ A, "A", quasibinomial(), inside)
   model("risk_ratio", B ~ A, "A", quasipoisson(), inside)
   model("risk_difference", B ~ A, "A", gaussian(), inside)
   model("mean", Y ~ A, "A", gaussian())
+  model("rule in a part", B ~ Z, "Z", quasibinomial(), known)
   share <- svymean(~B, subset(design, A == 1))
   add("confidence", coef(share)[[1]], SE(share)[[1]])
   lift <- svycontrast(svymean(~ A + B + AB, update(design, AB = A * B)), quote(log(AB / A / B)))
