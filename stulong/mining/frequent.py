@@ -1,4 +1,4 @@
-"""Frequent itemsets. mlxtend's apriori mines a table of a cohort's size, and our own counts any other."""
+"""Frequent itemsets. mlxtend's apriori mines a table of a cohort's size, and our own counts a long or weighted one."""
 
 import math
 import warnings
@@ -11,11 +11,11 @@ from scipy.special import comb
 
 from stulong.counting.bitsets import cross_count, unpack
 from stulong.counting.items import EVERYONE, Items
-from stulong.counting.itemsets import distinct, stack
-from stulong.limits import MOST_ITEMSETS, check_count, check_room
+from stulong.counting.itemsets import distinct, stack, union
+from stulong.limits import MOST_ITEMSETS, check_count, check_room, progress
 
 COHORT_ROWS = 10_000  # past this, apriori takes longer than all the rest of a search
-COHORT_ITEMSETS = 100_000  # and past this, as its time grows with the square of their number
+ONE_CALL = 100_000  # past this many itemsets, a call of apriori for each item is faster
 SURELY_FITS = 200_000  # itemsets
 GLANCE_WORDS = 32  # 2,048 rows, from which the size of a search is estimated
 
@@ -40,8 +40,20 @@ def _apriori(flags: np.ndarray, chosen: np.ndarray, least: float, max_len: int) 
     return np.sort(sets, axis=1)
 
 
+def _apriori_by_item(
+    flags: np.ndarray, chosen: np.ndarray, leaders: int, least: float, max_len: int
+) -> Iterator[np.ndarray]:
+    """The itemsets of each leading item and later ones. apriori's time grows with the square of a level's size."""
+    work = [(len(chosen) - place) ** min(max_len - 1, 5) for place in range(min(leaders, len(chosen) - 1))]
+    with progress("Mining itemsets", sum(work)) as bar:
+        for place, done in enumerate(work):
+            rest = _apriori(flags[flags[:, place], place + 1 :], chosen[place + 1 :], least, max_len - 1)
+            yield union(rest, np.full((len(rest), 1), chosen[place]))
+            bar.update(done)
+
+
 def _by_counting(items: Items, chosen: np.ndarray, leaders: int, least: float, max_len: int) -> Iterator[np.ndarray]:
-    """The itemsets that start with a leading item, level by level: each is counted with every later item."""
+    """The same itemsets, level by level: each is counted with every later item."""
     places, step = np.arange(leaders)[:, None], max(1, 4_000_000 // len(chosen))
     while len(places) and places.shape[1] < max_len:
         grown = []
@@ -110,8 +122,10 @@ def frequent_itemsets(
         check_room(expected, "itemsets")
         check_room(sum(count * rules_from(size) for size, count in by_length.items()), "rules")
 
-    if items.sample.weights is None and items.n <= COHORT_ROWS and expected <= COHORT_ITEMSETS and leading.all():
+    if items.sample.weights is not None or items.n > COHORT_ROWS:
+        found = stack(chosen[:leaders, None], *_by_counting(items, chosen, leaders, least, max_len))
+    elif leaders == len(chosen) and (expected <= ONE_CALL or max_len == 2):
         found = _apriori(_flags(items, chosen), chosen, least, max_len)
     else:
-        found = stack(chosen[:leaders, None], *_by_counting(items, chosen, leaders, least, max_len))
+        found = stack(chosen[:leaders, None], *_apriori_by_item(_flags(items, chosen), chosen, leaders, least, max_len))
     return distinct(found[items.mixed(found)])[0]
