@@ -70,7 +70,7 @@ class Confounders:
     @cached_property
     def _hints(self) -> dict[str, int]:
         items = self.construction.variables.items
-        return dict(zip(items.attributes, np.sign(hints(items)).tolist(), strict=True))
+        return dict(zip(items.attributes, hints(items).clip(-1).tolist(), strict=True))
 
     def _could_follow(self, own: Collection[str]) -> np.ndarray:
         """The candidates whose names say that they come after a link: a result, or anything after sex and age."""

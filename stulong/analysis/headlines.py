@@ -80,7 +80,10 @@ class Judge:
         return Model(outcome, self.variables.items.sample, self.adjusters)
 
     def _splits(self, row: pd.Series) -> list[Split]:
-        return [Split(names[0], side) for names, side in (self.variables.condition(row[part]) for part in EXCEPTION)]
+        return [
+            Split(names[0], side)
+            for names, side in (self.variables.condition(row[part], on_scale=True) for part in EXCEPTION)
+        ]
 
     def _rising(self, split: Split) -> np.ndarray | None:
         """A split's uncut values, turned so that its side is the high one. None unless it is one cut of a scale."""

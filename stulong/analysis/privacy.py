@@ -16,7 +16,7 @@ _RISKS = [_Z & _A, _Z & ~_A, ~_Z & _A, ~_Z & ~_A]
 DESCRIBED = {  # the groups that a finding's figures describe
     "known lift": [_A & _B, ~_A, ~_B],
     "du": [*_RISKS, _Z & _B, ~_Z & _B],
-    "interaction": _RISKS,
+    "interaction": [*_RISKS, _B],
     "rule in a group": [_Z & _A, _Z & ~_A],
     "value": [_A],
 }
@@ -29,6 +29,8 @@ def without_few(
     parts = parts_of(findings, columns or PARTS[kind])
     items = items.with_named(names_in(*parts))
     sides = [items.numbers(part) for part in parts] + [np.zeros((len(findings), 1), np.int32)] * (3 - len(parts))
+    if kind == "interaction":  # it leaves out the answers that are off a scale
+        items = items.on_scale(np.unique(np.hstack(sides)))
     return findings[(Cells(items, *sides).people(np.array(DESCRIBED[kind])) >= LEAST_PEOPLE).all(axis=1)]  # type: ignore[arg-type]
 
 

@@ -20,7 +20,7 @@ from stulong.limits import LEAST_PEOPLE
 from stulong.mining.exceptions import exceptions_to, probes_of
 from stulong.mining.interactions import interactions_in
 from stulong.mining.named import EXCEPTION, RULE, attributes_in, names_in, numbered, parts_of
-from stulong.mining.orienting import Roles, hints
+from stulong.mining.orienting import Roles, hints, other_side
 from stulong.mining.pairs import Pairs
 from stulong.mining.redundancy import one_direction, prune
 from stulong.mining.rules import Rules, Wanted, shape_of, tested_rules
@@ -213,11 +213,9 @@ class Screen:
         return found, self._with_other_sides(found.loc[chosen])
 
     def _with_other_sides(self, findings: pd.DataFrame) -> pd.DataFrame:
-        other_side = self.question.variables.other_side
-        sides = {
-            name: findings[part].map(other_side) for name, part in (("without", "antecedents"), ("elsewhere", "probe"))
-        }
-        return findings.assign(**{name: side.astype("str") for name, side in sides.items()})
+        items, parts = self.question.plain.on_scale(), {"without": "antecedents", "elsewhere": "probe"}
+        sides = {name: [other_side(items, min(side)) for side in findings[part]] for name, part in parts.items()}
+        return findings.assign(**{name: pd.array(side, "str") for name, side in sides.items()})
 
     def interactions_of(self, rule: pd.DataFrame) -> pd.DataFrame:
         variables = self.question.variables

@@ -63,22 +63,16 @@ class Variables:
             columns[name] = pd.Categorical.from_codes(codes, labels[:size], ordered=self.scale(name) > 0)
         return pd.DataFrame(columns, pd.RangeIndex(len(np.arange(self.items.rows)[rows])), copy=False)
 
-    def condition(self, names: Iterable[str]) -> tuple[list[str], np.ndarray]:
-        """The attributes of some items, and for each row 1 if it meets them all, 0 if not, and −1 if one is unknown."""
+    def condition(self, names: Iterable[str], on_scale: bool = False) -> tuple[list[str], np.ndarray]:
+        """The attributes of some items, and for each row 1 if it meets them all, 0 if not, and −1 if one is unknown.
+
+        With `on_scale`, an answer such as "Refused" is unknown too.
+        """
         items = self.items.with_named(names := sorted(names))
         numbers = [items.number[name] for name in names]
+        items = items.on_scale(numbers) if on_scale else items
         met, known = (unpack(np.bitwise_and.reduce(items.bits[x]), items.rows) for x in (numbers, items.known[numbers]))
         return [items.attributes[place] for place in items.attribute[numbers]], np.where(known, met, -1)
-
-    def other_side(self, condition: Iterable[str]) -> str | None:
-        """The item that holds wherever one does not, if there is one: "sex=female" for "sex=male"."""
-        items = self.items.with_named(names := sorted(condition))
-        number = items.number[names[0]]
-        column, (first, last) = items.columns[items.attribute[number]], items.span[number]
-        size = column.scale if last < column.scale else len(column.items)
-        rest = [level for level in range(size) if not first <= level <= last]
-        is_one = len(rest) == 1 or (last < column.scale and len(rest) == rest[-1] - rest[0] + 1)
-        return column.item(rest[0], rest[-1]) or None if len(names) == 1 and rest and is_one else None
 
     def some_rows(self, most: float = LOOKED_AT) -> np.ndarray:
         """The rows of up to `most` records, drawn evenly. A row that stands for several may come several times."""
