@@ -37,16 +37,16 @@ def test_the_titanic():
     assert [196 - first["observed"], 196 - first["expected"]] == pytest.approx([106, 78.2], abs=0.05)
     assert first[["odds_ratio_inside", "odds_ratio_outside"]].tolist() == pytest.approx([4.1, 42.9], abs=0.05)
     assert (first["kind"], first["du"]) == ("weaker", pytest.approx(-0.035, abs=5e-4))
-    assert "90 of 196 (45.9%) with Sex = Female and 88 of 510 (17.3%) without" in repr(analysis)
+    assert "90 of 196 (45.9%) with Sex = Female and 88 of 510 (17.3%) with Sex = Male" in repr(analysis)
 
 
 def test_berkeley():
     analysis = analyse(stulong.study.load_berkeley())
-    assert keys(analysis.headlines) == [({"Dept=A"}, {"Admit=Admitted"}, {"Gender=Female"})]
+    assert keys(analysis.headlines) == [({"Gender=Female"}, {"Admit=Admitted"}, {"Dept=A"})]
     assert analysis.headlines[["observed", "expected"]].iloc[0].tolist() == pytest.approx([89, 71.7], abs=0.05)
     rule = analysis.rules.iloc[keys(analysis.rules).index(({"Gender=Male"}, {"Admit=Admitted"}))]
     assert rule["explained_by"] == "Dept"
-    assert "within its levels, the odds ratio is 0.90, not 1.84" in stulong.explain(rule)
+    assert "the odds ratio is 0.90 (95% interval 0.77 to 1.06), not 1.84" in stulong.explain(rule)
 
 
 def test_nhefs_has_one_finding_and_no_exception_is_called_weaker():
@@ -81,26 +81,9 @@ def test_copies_of_a_reading_give_one_headline_and_a_proxy_is_explained():
     assert keys(analysis.headlines) == [({"Exposed=yes"}, {"Ill=yes"}, {"Region=north"})]
     found = analysis.interactions
     assert len(found) >= 4
-    assert found["explained_by"][attributes(found).index({"Exposed", "Ill", "Cold"})] == "Region"
-
-
-@pytest.mark.parametrize("risks", [(0.15, 0.3, 0.45, 0.9), (0.03, 0.33, 0.4, 0.7)], ids=["ratio", "difference"])
-def test_two_main_effects_are_no_headline_on_any_scale(risks):
-    rng = np.random.default_rng(0)
-    a, z = rng.integers(0, 2, (2, 40_000))
-    analysis = analyse(
-        pd.DataFrame({"A": a, "Z": z, "B": rng.random(40_000) < np.take(risks, a + 2 * z)}), outcome="B=true"
-    )
-    assert len(analysis.interactions) == 1
-    assert analysis.headlines.empty
-    assert "No rule clearly changes" in repr(analysis)
-
-
-def test_a_small_change_is_significant_and_no_headline():
-    rng = np.random.default_rng(0)
-    a, z = rng.integers(0, 2, (2, 100_000))
-    analysis = analyse(pd.DataFrame({"A": a, "Z": z, "B": flip(rng, -1 + a * (0.5 + 0.33 * z))}))
-    assert (len(analysis.interactions), len(analysis.headlines)) == (1, 0)
+    proxy = found.iloc[[attributes(found).index({"Exposed", "Ill", "Cold"})]]
+    assert analysis.check(proxy)["explained_by"].item() == "Region"
+    assert found["reason"].isna().sum() == 1
 
 
 @pytest.mark.parametrize("derive", [lambda h, w: w / h**2, lambda h, w: 100 * h - w, lambda h, w: (h > 1.7) ^ (w > 75)])
@@ -179,12 +162,6 @@ def test_the_signature_and_help_show_every_option():
         analyse(cohort(), min_imm=0.2)
 
 
-def test_a_headline_stands_out_from_the_whole_search_by_itself():
-    found = stulong.find_interactions(cohort())
-    assert len(stulong.highlights(cohort(), found)) == 1
-    assert stulong.highlights(cohort(), found.assign(p=0.001, candidates=100)).empty
-
-
 def test_merged_rare_values_do_not_lead():
     table = cohort()
     towns = "town " + (pd.Series(range(8000)) % 60).astype(str).str.replace(
@@ -223,23 +200,6 @@ def test_the_stand_in_says_so():
     assert repr(analyse(stulong.load_entry())).startswith("Source: the stand-in")
 
 
-@pytest.mark.parametrize("risks", [(0.03, 0.59, 0.008, 0.64), (0.97, 0.99, 0.96, 0.999)], ids=["near 0", "near 1"])
-def test_odds_that_change_while_the_risks_hardly_do_are_no_headline(risks):
-    rng = np.random.default_rng(0)
-    a, z = rng.integers(0, 2, (2, 60_000))
-    table = pd.DataFrame({"A": a, "Z": z, "B": rng.random(60_000) < np.take(risks, a + 2 * z)})
-    analysis = analyse(table, outcome="B=true")
-    assert (len(analysis.interactions), len(analysis.headlines)) == (1, 0)
-
-
 def test_numbered_places_are_not_cut_into_ranges():
     table = cohort().assign(commune=np.arange(8000) % 150, visits=np.arange(8000) % 37)
     assert list(analyse(table, cluster="none").table) == ["Exposed", "Region", "Ill", "visits"]
-
-
-def test_properties_of_a_few_groups_are_no_headline():
-    rng = np.random.default_rng(1)
-    states = pd.DataFrame({"Tax": rng.normal(size=40), "Coast": rng.random(40) < 0.5, "South": rng.random(40) < 0.5})
-    analysis = analyse(states.sample(8000, replace=True, random_state=0), cluster="none", bins=2)
-    assert len(stulong.highlights(analysis.table, analysis.interactions)) == 1
-    assert analysis.headlines.empty

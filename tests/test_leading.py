@@ -6,7 +6,7 @@ import pytest
 from public import public
 
 import stulong
-from stulong.analysis.wording import headline
+from stulong.analysis.wording import headline, link_sentence
 
 PINS = Path(__file__).with_name("leading")
 TABLES = [
@@ -27,8 +27,11 @@ TABLES = [
 
 def what_leads(name):
     analysis = stulong.analyse(public(name))
-    leading = {"Headline": analysis.headlines, "Rule": analysis.leading_rules, "Exception": analysis.leading_exceptions}
-    return "".join(f"{kind}: {headline(row)}\n" for kind, frame in leading.items() for _, row in frame.iterrows())
+    links = analysis.links[analysis.links["reason"].isna()]
+    lines = [f"Headline: {headline(row)}" for _, row in analysis.headlines.iterrows()]
+    lines += [f"Link: {link_sentence(row)} [{row.explained_by}]".removesuffix(" [nan]") for _, row in links.iterrows()]
+    lines += [f"Exception: {headline(row)}" for _, row in analysis.leading_exceptions.iterrows()]
+    return "".join(f"{line}\n" for line in lines)
 
 
 def pin_of(name):

@@ -56,6 +56,8 @@ def _rules_out(x: np.ndarray, y: np.ndarray) -> bool:
     expected = np.outer(*margins) / len(x)
     absent = expected * ((expected >= SURELY_EMPTY) & (seen <= expected / 100))
     of_levels = np.concatenate([absent.sum(axis=1 - axis) / margins[axis].clip(1) for axis in (0, 1)])
+    if seen.shape == (2, 2):  # one flag holds or excludes the other
+        return bool(absent.any())
     return bool(absent.sum() >= RULED_OUT * len(x) or of_levels.max() >= RULED_OUT_OF_A_LEVEL)
 
 
@@ -113,6 +115,14 @@ class Construction:
                 return codes
         return self.variables.codes(name)[self._rows]
 
+    def _holds_flag(self, count: str, flag: str) -> bool:
+        """Whether a count is never 0 with one side of a flag, as when the flag is one of the things counted."""
+        counts, flags = self._numbers[[count, flag]].dropna().to_numpy().T
+        starts_at_0 = self.variables.levels(count).labels[0].split(" ")[0] == "0" or count in self.variables.measured
+        if not starts_at_0 or len(self.variables.levels(flag).labels) != 2 or flag in self.variables.measured:
+            return False
+        return bool(len(counts)) and counts.min() == 0 and _rules_out((counts > 0).astype(int), flags.astype(int))
+
     def _in_formula(self, first: str, second: str) -> bool:
         pair = self._numbers.columns.get_indexer([first, second])
         related = np.abs(self._standardised[:, pair].T @ self._standardised).max(axis=0)
@@ -156,6 +166,8 @@ class Construction:
             if abs(correlation(normal_scores(u), normal_scores(v))) >= RESTATING_CORRELATION:
                 return RESTATES
             if {*pair} <= variables.measured.keys() and (_never_exceeds(u, v) or _never_exceeds(v, u)):
+                return "one bounds the other"
+            if self._holds_flag(first, second) or self._holds_flag(second, first):
                 return "one bounds the other"
             if self._in_formula(first, second):
                 return "a formula ties them"

@@ -11,9 +11,11 @@ import pandas as pd
 from scipy.special import ndtri_exp
 
 from stulong.analysis.confounding import Confounders
+from stulong.analysis.construction import ROWS_PER_VALUE
 from stulong.analysis.highlights import BY_CONSTRUCTION, RANKED_LOWER, attributes_of, choose
 from stulong.analysis.variables import Variables
 from stulong.core.measures import ratio
+from stulong.design import Design, Sample
 from stulong.mining.named import EXCEPTION
 from stulong.models.binary import Binary
 from stulong.models.effects import Model, compare, figures_of
@@ -25,6 +27,7 @@ CONFIRMING_P = 0.003  # for the product of two splits, with the third attribute 
 CONFIRMING_P_OF_MEAN = 0.02  # the same where that is a scale: its mean tells less than its best cut
 LARGE_CHANGE = 2.0  # a log ratio of odds ratios, past which size adds nothing to the rank
 AMPLE_Z = 10  # a long table is confirmed on as many rows as would give this, and on 20,000 at least
+LEAST_GROUPS = 15  # exact values of a measurement, for them to be tried as clusters
 MOST_CONFIRMED = 40
 
 
@@ -33,6 +36,10 @@ class Split(NamedTuple):
 
     name: str
     side: np.ndarray
+
+
+def _event(split: Split) -> Binary:
+    return Binary(np.where(split.side < 0, np.nan, split.side))
 
 
 def product_test(model: Model, variables: Variables, first: Split, second: Split, rows: np.ndarray) -> np.ndarray:
@@ -105,7 +112,7 @@ class Judge:
             others = [other for other in splits if other is not split]
             outcomes: list[Outcome]
             if (numbers := self._rising(split)) is None:
-                level, outcomes = CONFIRMING_P, [Binary(np.where(split.side < 0, np.nan, split.side))]
+                level, outcomes = CONFIRMING_P, [_event(split)]
             else:  # a product of two causes is a sum in normal scores, and a sum is one as it stands
                 level = CONFIRMING_P_OF_MEAN
                 outcomes = [Numeric(normal_scores(numbers, items.sample.weights)), Numeric(numbers)]
@@ -114,6 +121,25 @@ class Judge:
                 if not p <= level or change * np.log(row["change"]) < 0:
                     return False
         return True
+
+    def _rests_on_few_groups(self, splits: list[Split]) -> bool:
+        """Whether it fails once the rows that share a measurement's exact value are a cluster.
+
+        A state's tax rate or a teacher's experience is one fact, however many people repeat it.
+        """
+        sample = self.variables.items.sample
+        for place, split in enumerate(splits):
+            if split.name not in self.variables.measured or sample.design.count is not None:
+                continue
+            groups = pd.factorize(self.variables.measured[split.name], use_na_sentinel=False)[0]
+            if not LEAST_GROUPS <= (size := groups.max() + 1) <= len(groups) / ROWS_PER_VALUE:
+                continue
+            grouped = Sample(Design(cluster=split.name), sample.weights, groups, np.zeros(size, int))
+            first, second = (other for other in splits if other is not splits[place - 1])
+            model = Model(_event(splits[place - 1]), grouped, self.adjusters)
+            if not product_test(model, self.variables, first, second, groups >= 0)[1] <= CONFIRMING_P_OF_MEAN:
+                return True
+        return False
 
     def _log_odds_at_neighbours(self, splits: list[Split], moved: int) -> list[np.ndarray]:
         """The log odds ratios outside and inside the probe, with one attribute cut at each neighbouring point."""
@@ -136,7 +162,7 @@ class Judge:
     def explanation(self, row: pd.Series) -> dict[str, Any]:
         """The column that changes an interaction most, when it may modify the rule too."""
         a, b, z = self._splits(row)
-        model = self._model(Binary(np.where(b.side < 0, np.nan, b.side)))
+        model = self._model(_event(b))
         product = np.where((a.side < 0) | (z.side < 0), -1, a.side * z.side)
         return self.confounders.explanation(model, product, [a.name, b.name, z.name], "odds ratio", [a.side, z.side])
 
@@ -151,6 +177,8 @@ class Judge:
         splits = self._splits(row)
         if not self._is_confirmed(row, splits):
             return {"reason": "the model, on uncut values, does not confirm it"}
+        if self._rests_on_few_groups(splits):
+            return {"reason": "it rests on a few groups of rows that share a value"}
         neighbours = [self._log_odds_at_neighbours(splits, moved) for moved in range(3)]
         if any((inside - outside) * np.log(row["change"]) < 0 for own in neighbours for outside, inside in own):
             return {"reason": "it turns round at a neighbouring cut point"}

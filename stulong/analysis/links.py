@@ -14,6 +14,7 @@ from stulong.analysis.variables import Variables
 from stulong.core.measures import ratio
 from stulong.limits import LEAST_PEOPLE
 from stulong.mining.named import RULE
+from stulong.mining.orienting import hints
 from stulong.models.binary import Binary
 from stulong.models.effects import Levels, Model, describe, effects_of
 from stulong.models.terms import Terms
@@ -57,7 +58,14 @@ class Links:
         pairs = pairs.assign(q=rules["q"][pairs.index], information=self._information(pairs))
         if not self.adjusters.known_by_column:  # what is held fixed does not enter the information
             pairs = pairs.sort_values("information", ascending=False, kind="stable")
-        reasons = choose(pairs[["exposure", "outcome"]].to_numpy().tolist(), self.confounders.construction, MOST_LINKS)
+        names, variables = pairs[["exposure", "outcome"]].to_numpy().tolist(), self.variables
+        is_fixed = hints(variables.items) < -1
+
+        def objection(place: int) -> str | None:
+            fixed = all(is_fixed[variables.place[name]] for name in names[place])
+            return "neither column can follow from the other: it says who was sampled" if fixed else None
+
+        reasons = choose(names, self.confounders.construction, MOST_LINKS, objection)
         return pairs.assign(reason=pd.array(reasons, "str"))
 
     @property
@@ -105,7 +113,7 @@ class Links:
         return f"{name}={span_label(labels, first, last)}", values
 
     def _estimated(self, name: str, outcome: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-        """A link's figures, which set its two most different levels against each other; and its share at each level."""
+        """A link's figures, which set its highest level against its lowest; and its share at each level."""
         exposure = self.variables.levels(name)
         event, values = self._event(exposure, outcome)
         model = Model(Binary(values), self.variables.items.sample, self.adjusters)
@@ -117,11 +125,12 @@ class Links:
         shares = levels.assign(exposure=name, event=event, level=np.array(exposure.labels, object)[shown])
         is_plain = [f"{name}={text}" not in self.remainders for text in shares["level"]]
         plain = levels[np.array(is_plain, bool) & (levels.index < (self.variables.scale(name) or np.inf))]
-        common = plain[plain["n"] >= LEAST_SHARE * levels["n"].sum()]
-        common = next((each for each in (common, plain, levels) if each["risk"].nunique() > 1), None)
-        if common is None:
+        compared = plain if plain["risk"].nunique() > 1 else levels
+        if compared["risk"].nunique() < 2:
             return {"reason": "it rests on a level of too few people"}, []
-        reference, level = common["risk"].idxmin(), common["risk"].idxmax()
+        enough = compared["n"].clip(upper=LEAST_SHARE * compared["n"].sum())  # a rare level must stand further out
+        z = (compared["risk"] - np.average(compared["risk"], weights=compared["n"])) * np.sqrt(enough)
+        reference, level = z.idxmin(), z.idxmax()
         if level < reference if self.variables.scale(name) else is_absence(exposure.labels[level]):
             reference, level = level, reference
         two = np.select([exposure.codes == reference, exposure.codes == level], [0, 1], -1)

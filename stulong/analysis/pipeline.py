@@ -11,8 +11,9 @@ from stulong.analysis.answer import Answer, effects_frame
 from stulong.analysis.confounding import Confounders
 from stulong.analysis.highlights import attributes_of, leading
 from stulong.analysis.modification import MOST_HEADLINES, Modification, modifiers_frame
+from stulong.analysis.prepared import read
 from stulong.analysis.privacy import sample_of
-from stulong.analysis.question import Question, read
+from stulong.analysis.question import Question
 from stulong.analysis.screening import Screen
 from stulong.analysis.searching import matching
 from stulong.design import Design
