@@ -57,15 +57,28 @@ def test_a_label_that_two_columns_share_replaces_neither():
     assert say.key(["a=1", "c=d=2"]) == {"a": "Age"}
 
 
-def test_long_questions_keep_the_words_that_tell_them_apart():
-    questions = [
-        f"Thinking of the last {span}, and of all who live with you, how often did you {act} for $5 or more?"
-        for span in ("week", "month", "year")
-        for act in ("swim", "sing", "ski")
-    ]
-    say = Naming({"q0": questions[0]}, ["q0", *questions[1:]])
-    texts = [say.text(f"{name}=no") for name in ["q0", *questions[1:]]]
-    assert len(set(texts)) == 9
-    assert max(map(len, texts)) <= 55
-    assert all(word in texts[0] for word in ("week", "swim", "$5"))
-    assert list(say.key(["q0=no"]).values()) == questions[:1]
+STEM = "Please say how much you agree with each of these statements."
+ROWS = ["My manager does not treat me with respect, whatever I do or fail to do", "I am paid $5 - or less"]
+
+
+@pytest.mark.parametrize("form", ["{} - {}", "{} [{}]", "{}: {}"])
+def test_a_grids_stem_is_said_once_and_its_rows_are_whole(form):
+    say = Naming({"q1": form.format(STEM, ROWS[0])}, ["q1", form.format(STEM, ROWS[1])])
+    assert [say.text(f"{name}=no") for name in ("q1", form.format(STEM, ROWS[1]))] == [f"{row} = no" for row in ROWS]
+    assert say.stems() == [f"Under “{STEM}”: {ROWS[0]}; {ROWS[1]}."]
+    assert say.stems() == []
+    assert say.key(["q1=no"]) == {ROWS[0]: form.format(STEM, ROWS[0])}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"{STEM} - Pay", "Age"],
+        [f"How {how} is each of the following to you? - {x}" for how in ("vital", "clear") for x in ("Pay", "Hours")],
+        [f"{STEM} - Selected Choice", f"{STEM} - Other - Text"],
+        ["Income: 2019", "Income: 2020"],
+    ],
+)
+def test_a_stem_stays_where_the_rest_would_not_name_the_column(names):
+    say = Naming(columns=names)
+    assert ([say.text(name) for name in names], say.stems()) == (names, [])

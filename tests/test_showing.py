@@ -14,7 +14,7 @@ import stulong
 from stulong import figures
 from stulong.report.drawing import png
 from stulong.report.html import TEMPLATES, render_page
-from stulong.report.labels import cells, condition_labels
+from stulong.report.labels import Naming, cells
 from stulong.report.svg import svg
 from stulong.study.reproduction import comparison, paper_exceptions, paper_rules
 
@@ -49,7 +49,7 @@ def drawn(name, *arguments):
 
 
 @pytest.mark.filterwarnings("error::UserWarning")  # such as a layout that collapsed
-@pytest.mark.parametrize("name", figures.__all__)
+@pytest.mark.parametrize("name", DRAWINGS)
 def test_long_and_awkward_labels_stay_inside_the_figure(table, name):
     ax = drawn(name, *DRAWINGS[name](table, stulong.find_rules(table), stulong.find_exceptions(table)))
     assert ax.has_data()
@@ -125,14 +125,13 @@ each_language = pytest.mark.parametrize(("stem", "parts", "answers"), QUESTIONS,
 
 @each_language
 @pytest.mark.parametrize("width", [30, 44])
-def test_labels_with_one_stem_keep_what_differs(stem, parts, answers, width):
-    pairs = [(part, answer) for part in parts for answer in answers]
-    labels = condition_labels([{f"{stem.format(part)}={answer}"} for part, answer in pairs], width)
-    assert len(set(labels)) == len(pairs)
-    for (part, answer), label in zip(pairs, labels, strict=True):
-        assert re.search(f"{part[:2]}.*= ?{answer[:2]}", label.replace("\n", "")), label
+def test_a_label_wraps_and_loses_no_word(stem, parts, answers, width):
+    items = [f"{stem.format(part)}={answer}" for part in parts for answer in answers]
+    say = Naming(columns=map(stem.format, parts))
+    for item in items:
+        label = say.label([item], width)
+        assert "".join(label.split()) == "".join(item.split())
         assert max(map(cells, label.splitlines())) <= width
-        assert len(label.splitlines()) <= 2
 
 
 def page_with(main):

@@ -50,6 +50,11 @@ def share_text(value: float) -> str:
     return DASH if np.isnan(value) else f"{value:.2%}" if 0 < value < 0.01 else f"{value:.1%}"
 
 
+def p_figure(value: float) -> str:
+    """A p for a table."""
+    return DASH if np.isnan(value) else "<0.001" if value < 0.001 else f"{value:.{3 if value < 0.1 else 2}f}"
+
+
 def _risk(row: pd.Series, column: str, cases: Any, rows: Any) -> Risk:
     """A frame has the risks wherever its counts could not give them."""
     if column in row and (has(row, column) or not rows):
@@ -126,7 +131,7 @@ def card(row: pd.Series, say: Naming) -> Markup:
             test=p_text(row["p"]) if has(row, "form") else p_text(row["q"], "q"),
             remarks=remarks_on(row) if row["significant"] else [],
             explanation=Markup(explanation_of(row, say)) if has(row, "explained_by") else "",
-            key=say.key(named),
+            stems=say.stems(named),
         )
     )
 

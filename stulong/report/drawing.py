@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,15 +11,27 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.text import Text
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from stulong.report.labels import cells, condition_labels
+from stulong.report.labels import Naming, cells, plain
 
 BLUE, ORANGE, RED, GREEN, GREY = "#0072B2", "#E69F00", "#A33F00", "#009E73", "#A0A0A0"
 SERIES = list(zip([BLUE, ORANGE, "black", GREEN, "#CC79A7", "#56B4E9", RED, GREY], "os^DvPX*", strict=True))
 SIGNIFICANT: dict[str, Any] = {"marker": "D", "color": RED, "s": 36, "zorder": 3}
+BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False, "fontsize": 9}  # a legend
+NOTE: dict[str, Any] = {"size": 7, "color": "0.25"}
 MOST_POINTS = 3000  # of one sort, in one figure
 LINE = 0.15  # inches that a line of a label takes
 EAST_ASIAN_FONTS = ["Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Microsoft YaHei", "Malgun Gothic"]
+
+
+class _Sheet(Figure):
+    """A figure that takes the size which its drawing asks for."""
+
+
+def sheet() -> Axes:
+    """Axes to give as `ax=`, which pyplot knows nothing of."""
+    return _Sheet(layout="constrained").add_subplot()
 
 
 def axes(ax: Axes | None, width: float = 7.5, height: float = 4.2) -> Axes:
@@ -28,12 +40,28 @@ def axes(ax: Axes | None, width: float = 7.5, height: float = 4.2) -> Axes:
         from matplotlib import pyplot
 
         ax = pyplot.figure(figsize=(width, height), layout="constrained").add_subplot()
+    elif isinstance(ax.figure, _Sheet):
+        ax.figure.set_size_inches(width, height)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
-def lettered(ax: Axes) -> Axes:
-    """The finished axes. Japanese, Chinese and Korean labels get an installed font that has their letters."""
+def log_scale(ax: Axes, side: str) -> None:
+    """Make the axis "x" or "y" logarithmic, with a few round numbers between its limits."""
+    ax.set(**{f"{side}scale": "log"})
+    axis = ax.xaxis if side == "x" else ax.yaxis
+    low, high = axis.get_view_interval()
+    subs = (1,) if high / low > 200 else (1, 2, 5) if high / low > 10 else (1, 1.5, 2, 3, 5, 7)
+    axis.set_major_locator(LogLocator(subs=subs) if high / low > 3 else MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter("{x:,g}")
+    axis.set_minor_locator(NullLocator())
+
+
+def lettered(ax: Axes, notes: Iterable[str] = (), below: float = 0) -> Axes:
+    """The finished axes, with notes some points below. East Asian labels get a font that has their letters."""
+    if note := plain(" ".join(notes), 80):
+        corner = ("axes fraction", ax.xaxis.label)
+        ax.annotate(note, (0, 0), (0, -6 - below), xycoords=corner, textcoords="offset points", va="top", **NOTE)
     installed = set(get_font_names())
     for text in ax.findobj(Text):
         if cells(text.get_text()) > len(text.get_text()):
@@ -41,11 +69,11 @@ def lettered(ax: Axes) -> Axes:
     return ax
 
 
-def rule_labels(rules: pd.DataFrame, width: int = 44) -> list[str]:
+def rule_labels(rules: pd.DataFrame, say: Naming) -> list[str]:
     """Each rule with its two sides on lines of their own."""
-    sides = condition_labels([*rules["antecedents"], *rules["consequents"]], width)
     names = [f"{name}  " for name in rules["id"]] if "id" in rules else [""] * len(rules)
-    return [f"{name}{a}\n⇒ {b}" for name, a, b in zip(names, sides[: len(rules)], sides[len(rules) :], strict=True)]
+    sides = zip(names, rules["antecedents"], rules["consequents"], strict=True)
+    return [f"{name}{say.label(a, 44)}\n⇒ {say.label(b, 44)}" for name, a, b in sides]
 
 
 def nothing(ax: Axes, text: str = "Nothing to show") -> Axes:

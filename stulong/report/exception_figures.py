@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from stulong import defaults
 from stulong.analysis.highlights import by_evidence
@@ -20,6 +20,7 @@ from stulong.mining.redundancy import one_direction
 from stulong.mining.scoring import score_exceptions
 from stulong.report.cards import four_risks
 from stulong.report.drawing import (
+    BESIDE,
     BLUE,
     GREY,
     LINE,
@@ -29,10 +30,11 @@ from stulong.report.drawing import (
     any_script,
     axes,
     lettered,
+    log_scale,
     nothing,
     rule_labels,
 )
-from stulong.report.labels import condition_labels, most_lines
+from stulong.report.labels import Naming, most_lines
 
 Row: TypeAlias = pd.Series | pd.DataFrame
 MOST_NAMED = 6
@@ -57,7 +59,8 @@ def observed_expected(exception: Row, ax: Axes | None = None) -> Axes:
     For an exception, that follows from their supports; for an interaction, from the three pairwise associations.
     """
     row = _first(exception)
-    a, b, z = condition_labels(row[list(EXCEPTION)], 50)
+    say = Naming.of(row.to_frame().T)
+    a, b, z = (say.label(row[part], 50) for part in EXCEPTION)
     title = f"{a}\n⇒ {b}\nwhere {z}"
     ax = axes(ax, 6.5, 2 + LINE * most_lines([title]))
     if "expected" in row and pd.notna(row["expected"]):
@@ -67,13 +70,14 @@ def observed_expected(exception: Row, ax: Axes | None = None) -> Axes:
     _two_bars(ax, values, [f"Observed: {values[0]:,.1f}".removesuffix(".0"), f"Expected: {values[1]:,.1f}"])
     ax.set_title(title, fontsize=9.5, loc="left")
     ax.set_xlabel(f"Rows (IM {row['im']:.2f}, DU {row['du']:.2f})")
-    return lettered(ax)
+    return lettered(ax, say.stems())
 
 
 def inside_outside(exception: Row, ax: Axes | None = None) -> Axes:
     """The share with the consequent in and outside the probe, with and without the antecedent, with intervals."""
     row = _first(exception)
-    a, b, z = condition_labels(row[list(EXCEPTION)], 34, 3)
+    say = Naming.of(row.to_frame().T)
+    a, b, z = (say.label(row[part], 34) for part in EXCEPTION)
     ax = axes(ax, 7.5, 2.2 + LINE * (most_lines([a]) + most_lines([b]) + 2 * most_lines([z])))
     risks = four_risks(row)
     for side, (colour, label) in enumerate(((RED, f"with {a}"), ("0.8", "without"))):
@@ -89,7 +93,7 @@ def inside_outside(exception: Row, ax: Axes | None = None) -> Axes:
     ax.set_xticks([tick for tick in ax.get_xticks() if tick <= min(1, ax.get_xlim()[1])])
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=9)
-    return lettered(ax)
+    return lettered(ax, say.stems())
 
 
 def _number(ax: Axes, points: np.ndarray) -> None:
@@ -130,7 +134,8 @@ def rule_across_probes(
     )
     own = own[["probe", "significant"]].merge(every[["probe", "known_az", "confidence_inside"]], on="probe")
     named = own.head(MOST_NAMED)
-    a_label, b_label, *probes = condition_labels([a, b, *named["probe"]], 36)
+    say = Naming.of(every)
+    a_label, b_label, *probes = (say.label(side, 36) for side in (a, b, *named["probe"]))
     ax = axes(ax, 9, max(4, 2.2 + len(probes) * LINE * (0.5 + most_lines(probes))))
 
     best_known = every.loc[every["known_a"].idxmax()]
@@ -151,16 +156,13 @@ def rule_across_probes(
             ax.scatter(part["known_az"], part["confidence_inside"], label=label, **style)
     for number, probe in enumerate(probes, 1):
         ax.plot([], [], " ", label=f"{number}  {probe}")
-    ax.set_xscale("log")
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
-    ax.xaxis.set_major_formatter(FormatStrFormatter("%.0f"))
-    ax.xaxis.set_minor_formatter(NullFormatter())
+    log_scale(ax, "x")
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     _number(ax, named[["known_az", "confidence_inside"]].to_numpy(float))
     ax.set_title(f"Share with {b_label}", fontsize=10, loc="left")
     ax.set_xlabel(f"Rows in the subgroup with {a_label}")
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8.5)
-    return lettered(ax)
+    ax.legend(**BESIDE)
+    return lettered(ax, say.stems())
 
 
 @any_script()  # seaborn lays the labels out before they have their font
@@ -172,7 +174,8 @@ def exception_heat_map(table: Table, found: pd.DataFrame, most: int = 12, ax: Ax
     leading = one_direction(by_evidence(found).head(5000))
     rules = leading.drop_duplicates(list(RULE)).head(most)[list(RULE)]
     probes = leading.merge(rules).drop_duplicates("probe").head(most)["probe"].tolist()
-    down, across = rule_labels(rules), condition_labels(probes, 30)
+    say = Naming.of(leading)
+    down, across = rule_labels(rules, say), [say.label(probe, 30) for probe in probes]
     width, height = len(probes) * max(0.5, LINE * most_lines(across)), len(rules) * LINE * (0.7 + most_lines(down))
     ax = axes(ax, 5 + width, 2.7 + max(height, 1.5))
     if rules.empty:
@@ -206,7 +209,7 @@ def exception_heat_map(table: Table, found: pd.DataFrame, most: int = 12, ax: Ax
     )
     ax.set_yticks(np.arange(len(rules)) + 0.5, down, rotation=0, fontsize=8)
     ax.set_xticks(np.arange(len(probes)) + 0.5, across, rotation=90, fontsize=8)
-    return lettered(ax)
+    return lettered(ax, say.stems())
 
 
 def im_against_du(

@@ -1,5 +1,6 @@
 """`stulong.figures`. Each function takes `ax=` and returns the axes that it drew on."""
 
+from stulong.report.effect_figures import effect_along, forest, survival_curves
 from stulong.report.exception_figures import (
     exception_heat_map,
     im_against_du,
@@ -10,7 +11,9 @@ from stulong.report.exception_figures import (
 from stulong.report.rule_figures import lift_matrix, published_against_computed, rule_by_group, rule_graph, rule_scatter
 
 __all__ = [
+    "effect_along",
     "exception_heat_map",
+    "forest",
     "im_against_du",
     "inside_outside",
     "lift_matrix",
@@ -20,4 +23,5 @@ __all__ = [
     "rule_by_group",
     "rule_graph",
     "rule_scatter",
+    "survival_curves",
 ]

@@ -87,7 +87,7 @@ def _of_the_model(analysis: "Analysis") -> dict[str, Any]:
 
 def _first_screen(analysis: "Analysis") -> dict[str, Any]:
     table, options, asked, links = analysis.reading.table, analysis.options, analysis.question, analysis.links
-    say, decisions = Naming(analysis.reading.labels, table.columns), analysis.decisions
+    say, decisions = Naming.of(analysis), analysis.decisions
     shares = {key: _rows(rows) for key, rows in analysis.link_shares.groupby(["exposure", "event"])}
     return _of_the_model(analysis) | {
         "analysis": analysis,

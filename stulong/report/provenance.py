@@ -30,6 +30,15 @@ def bundled_source(table: pd.DataFrame) -> tuple[str, str] | None:
     return None
 
 
+def source_note(given: "pd.DataFrame | Analysis") -> list[str]:
+    """What a figure says if it shows the stand-in. A saved result has the column `data` for that."""
+    if isinstance(given, pd.DataFrame):
+        is_synthetic = "data" in given and (given["data"] == STAND_IN).any()
+    else:
+        is_synthetic = STAND_IN in (bundled_source(given.reading.table) or ())
+    return [f"Source: {STAND_IN}."] if is_synthetic else []
+
+
 @dataclass(frozen=True)
 class Extent:
     """How much was analysed. Under a count, rows are the records that they stand for."""

@@ -6,7 +6,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
-from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from stulong.core.measures import RuleCounts, lift
 from stulong.counting.encoding import encode
@@ -17,6 +16,7 @@ from stulong.mining.intervals import add_intervals
 from stulong.mining.named import RULE, require
 from stulong.mining.redundancy import one_direction
 from stulong.report.drawing import (
+    BESIDE,
     BLUE,
     GREY,
     LINE,
@@ -26,10 +26,11 @@ from stulong.report.drawing import (
     any_script,
     axes,
     lettered,
+    log_scale,
     nothing,
     rule_labels,
 )
-from stulong.report.labels import cells, condition_labels, fitted, most_lines
+from stulong.report.labels import Naming, cells, most_lines, plain
 
 MOST_VALUES = 25
 LIGHT_TO_DARK = LinearSegmentedColormap.from_list("lift", ["#C9D6DF", "#56B4E9", BLUE, "#001A33"])
@@ -43,7 +44,8 @@ def rule_by_group(compared: pd.DataFrame, measure: str = "lift", ax: Axes | None
     first, groups = rows.drop_duplicates("line"), list(dict.fromkeys(rows["group"]))
     if len(groups) > 2 * len(SERIES):
         raise InputError(f"A forest plot holds {2 * len(SERIES)} groups, not {len(groups)}. Merge some, or pass fewer.")
-    labels, names = rule_labels(first), fitted(groups, 18, 2)
+    say = Naming.of(first)
+    labels, names = rule_labels(first, say), [plain(group, 18) for group in groups]
     height = len(first) * LINE * max(1 + most_lines(labels), len(groups))
     ax = axes(ax, 9, 1.3 + max(height, len(names) * 0.22 * most_lines(names)))
     if rows.empty:
@@ -61,15 +63,11 @@ def rule_by_group(compared: pd.DataFrame, measure: str = "lift", ax: Axes | None
         ax.axhspan(line - 0.5, line + 0.5, color="0.95", zorder=0)
     if measure == "lift":
         ax.axvline(1, color="0.3", linestyle="--", linewidth=1)
-        ax.set_xscale("log")
-        low, high = ax.get_xlim()
-        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low > 6 else (1, 1.2, 1.5, 2, 3, 4, 5, 6, 8)))
-        ax.xaxis.set_major_formatter(FormatStrFormatter("%g"))
-        ax.xaxis.set_minor_formatter(NullFormatter())
+        log_scale(ax, "x")
     ax.set_yticks(first["line"], labels, fontsize=8.5)
     ax.set(ylim=(len(first) - 0.5, -0.5), xlabel=f"{measure.capitalize()}, with 95% interval")
-    ax.legend(handles, names, title="Group", loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
-    return lettered(ax)
+    ax.legend(handles, names, title="Group", **BESIDE)
+    return lettered(ax, say.stems())
 
 
 def rule_scatter(rules: pd.DataFrame, ax: Axes | None = None) -> Axes:
@@ -98,7 +96,7 @@ def lift_matrix(table: Table, rows: str, columns: str, ax: Axes | None = None, *
         members = np.flatnonzero(items.allowed(name))[:, None]
         counts = items.count(members)
         kept = np.sort(np.argsort(-counts, kind="stable")[: min(MOST_VALUES, np.count_nonzero(counts))])
-        labels = fitted((items.names[item].removeprefix(f"{name}=") for item in members[kept, 0]), 18, 2)
+        labels = [plain(items.names[item].removeprefix(f"{name}="), 18) for item in members[kept, 0]]
         sides.append((members[kept], counts[kept], labels))
     (left, a, down), (right, b, across) = sides
     upright = len(b) > 6 or any(cells(line) > 14 for label in across for line in label.splitlines())
@@ -122,16 +120,17 @@ def lift_matrix(table: Table, rows: str, columns: str, ax: Axes | None = None, *
     )
     ax.tick_params(axis="x", rotation=90 if upright else 0, labelsize=9)
     ax.tick_params(axis="y", rotation=0, labelsize=9)
-    ylabel, xlabel = fitted([rows, columns], 26, 3)
-    ax.set(ylabel=ylabel, xlabel=xlabel)
-    return lettered(ax)
+    say = Naming(columns=[rows, columns])
+    ax.set(ylabel=say.label([rows], 26), xlabel=say.label([columns], 40))
+    return lettered(ax, say.stems())
 
 
 def rule_graph(rules: pd.DataFrame, most: int = 12, ax: Axes | None = None) -> Axes:
     """The rules of highest lift as arrows between conditions, each labelled with its lift."""
     strongest = one_direction(rules.nlargest(2 * most, "lift")).head(most)
     sides = list(dict.fromkeys(strongest[list(RULE)].to_numpy().ravel()))
-    labels = condition_labels(sides, 50)
+    say = Naming.of(strongest)
+    labels = [say.label(side, 50) for side in sides]
     ax = axes(ax, 7.5, 1 + len(sides) * LINE * (0.7 + most_lines(labels)))
     if strongest.empty:
         return nothing(ax)
@@ -152,7 +151,7 @@ def rule_graph(rules: pd.DataFrame, most: int = 12, ax: Axes | None = None) -> A
     ax.set_xlabel("Each arrow is a rule, with its lift")
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    return lettered(ax)
+    return lettered(ax, say.stems())
 
 
 def published_against_computed(comparison: pd.DataFrame, ax: Axes | None = None) -> Axes:

@@ -20,12 +20,12 @@ from stulong.core.search import EXCEPTION
 from stulong.errors import InputError
 from stulong.evidence.kinds import DIRECTIONS, KINDS, TESTS
 from stulong.numerals import Numerals, matches
+from stulong.options import Options
 from stulong.reading.cells import Cells
 from stulong.reading.decisions import Decisions
 from stulong.reading.declared import is_numeric
 from stulong.reading.delimited import read_delimited
 from stulong.reading.margins import empty_rows
-from stulong.reading.settings import Settings
 from stulong.reading.table import opening
 from stulong.reading.text import read_text
 from stulong.saving import write_whole
@@ -144,7 +144,7 @@ def _strays(results: pd.DataFrame) -> np.ndarray:
 def read_results(path: str | Path) -> pd.DataFrame:
     """Read back what `write_results` wrote, also after a spreadsheet has saved it again."""
     with opening(path) as file:
-        grid = read_delimited(read_text(file, None), Settings(header_rows=1), Decisions())
+        grid = read_delimited(read_text(file, None), Options(header_rows=1), Decisions())
         names = [name.removeprefix("'") for name in grid.header[0]]
         if any(names.count(name) > 1 for name in names if name):
             raise InputError("The header does not name each column once. Give a file that write_results wrote.")
