@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import exceptions, features, interactions, kernel, rules, scale, wide
+from benchmarks import exceptions, features, interactions, kernel, modifiers, roles, rules, scale, wide
 
 PARTS = {
     "exceptions": exceptions,
@@ -12,6 +12,8 @@ PARTS = {
     "scale": scale,
     "kernel": kernel,
     "features": features,
+    "roles": roles,
+    "modifiers": modifiers,
 }
 
 if __name__ == "__main__":

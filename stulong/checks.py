@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from stulong.core.thresholds import check_length, check_number, check_share, least_count
+from stulong.core.thresholds import check_length, check_number, check_share
 
-__all__ = ["Names", "as_list", "check_length", "check_number", "check_share", "least_count"]
+__all__ = ["Names", "as_list", "check_length", "check_number", "check_share"]
 
 Names = str | Iterable[str] | None
 

@@ -8,10 +8,12 @@ import pyarrow as pa
 from pandas.api import types
 from pyarrow import compute
 
+from stulong.core.items import MOST_CODES as MOST_CODES
+from stulong.core.items import check_table as check_table
+from stulong.core.items import label as label
 from stulong.errors import InputError, listed
 from stulong.numerals import Numerals
 
-MOST_CODES = 12  # a numeric column with more values than this is a measurement, not a set of codes
 _PLAIN_NUMBERS = (np.int64, np.int32, np.int16, np.int8, np.uint8, np.float64, np.bool_)
 _SHORT_FLOATS = {"float16", "float32", "Float32", "halffloat[pyarrow]", "float[pyarrow]"}
 CODE_SHAPE = re.compile(r"[789]|-[1-9]|-?(([5-9])\2+|9+[5-9]|9{2,}\d|8+[89]|9{2,}\.9+)")  # as surveys code a refusal
@@ -22,17 +24,6 @@ _NO_ANSWER = re.compile(
     r"(?:i(?: would|.d)? )?(?:prefer|rather) not.*|no (?:answer|opinion|response)|"
     r"not (?:sure|known|applicable|available|stated|asked|answered|ascertained|reported|recorded|in universe)"
 )
-
-
-def check_table(table: object) -> None:
-    """Refuse anything but a DataFrame with rows and distinct column names."""
-    if not isinstance(table, pd.DataFrame):
-        raise InputError(f"Expected a DataFrame, not {type(table).__name__}. Read a file with stulong.read_table.")
-    if table.empty:
-        raise InputError("The table has no rows or no columns. Check the file, or the filter that made the table.")
-    names = pd.Index(map(str, table.columns))
-    if names.has_duplicates:
-        raise InputError(f"The column name {listed(names[names.duplicated()].unique())} is used twice. Rename one.")
 
 
 def numbers_in_text(values: pd.Index) -> np.ndarray:
@@ -92,17 +83,6 @@ def refuse_continuous(table: pd.DataFrame) -> None:
             f"Column {listed(raw)} is continuous, and each of its values would be a category. "
             "Bin it with stulong.prepare(table), drop it, or mark it as codes with astype('category')."
         )
-
-
-def label(value: object) -> str:
-    """A value as text. A whole number reads the same whether or not missing cells made its column float.
-
-    >>> label(2.0), label(2), label(2.5)
-    ('2', '2', '2.5')
-    """
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value).removesuffix(" 00:00:00") if isinstance(value, pd.Timestamp) else str(value)
 
 
 def is_non_answer(text: str) -> bool:

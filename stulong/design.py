@@ -11,7 +11,6 @@ from stulong.errors import InputError, check_choice
 from stulong.limits import LEAST_PEOPLE
 
 LEAST_DEGREES = 4  # clusters less strata, below which no test can be trusted
-TEACHING_ROWS = 30  # a smaller table with no design is an example to work by hand, and keeps every category
 MOST_RECORDS = 10**13  # well inside what a float counts exactly
 
 
@@ -142,6 +141,7 @@ class Sample:
     stratum_of: np.ndarray | None = None  # for every cluster of the design, also those with no analysed row
     persons: np.ndarray | None = None  # what the floor of five counts, unless each record is a person
     rows: int = 0
+    floor: int = LEAST_PEOPLE  # the fewest people that a category may describe
 
     @classmethod
     def of(cls, table: pd.DataFrame, design: Design, rows: np.ndarray) -> Self:
@@ -173,12 +173,6 @@ class Sample:
     @cached_property
     def total(self) -> float:
         return self.rows if self.weights is None else float(self.weights.sum())
-
-    @property
-    def floor(self) -> int:
-        """The fewest people that a category may describe."""
-        is_example = self.records < TEACHING_ROWS and self.design.roles.keys() <= {"count"}
-        return 1 if is_example else LEAST_PEOPLE
 
     @property
     def too_few(self) -> str:

@@ -11,9 +11,10 @@ from scipy.special import expit
 
 import stulong
 from stulong import Design, InputError
+from stulong.core.measures import ExceptionCounts, RuleCounts
 from stulong.counting.cells import Cells, totals_of
 from stulong.counting.encoding import encode
-from stulong.mining.frames import KNOWN_COUNTS, exception_counts
+from stulong.mining.frames import KNOWN_COUNTS
 from stulong.study import simulated, simulation
 
 SAMPLE = pd.read_csv(Path(__file__).with_name("survey") / "sample.csv")
@@ -241,5 +242,7 @@ def test_an_empty_cell_gives_p_1_even_where_the_fit_only_creeps():
         table = pd.DataFrame(rng.integers(0, 3, (40, 3)), columns=list("ABZ"))
         table = table.assign(B=table["B"].mask(rng.random(40) < 0.7, (table["A"] + table["Z"]) // 2), person=range(40))
         found = stulong.find_interactions(pd.concat([table] * 30), design=Design(cluster="person"), keep_all=True)
-        cells = totals_of(exception_counts(found, KNOWN_COUNTS)).reshape(-1, 8)
+        cells = totals_of(ExceptionCounts(*(RuleCounts.of(found, KNOWN_COUNTS[k : k + 4]) for k in (0, 4)))).reshape(
+            -1, 8
+        )
         assert (found["p"][cells.min(axis=1) == 0] == 1).all()

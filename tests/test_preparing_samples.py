@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stulong import plan_preparation, prepare
+from stulong import find_range_rules, plan_preparation, prepare
 from stulong.design import Design, Sample
 from stulong.preparing.binning import METHODS
 
@@ -99,3 +99,10 @@ def test_a_constant_weight_is_no_part_of_the_sample():
     for design in (Design(weight="w"), Design(weight="w", cluster="psu")):
         sample = Sample.of(table, design, design.analysed(table))
         assert (sample.design, sample.weights, sample.rows) == (Design(cluster=design.cluster), None, 40)
+
+
+def test_rows_of_no_weight_do_not_shape_the_ranges():
+    table = pd.DataFrame({"age": np.arange(400), "old": np.arange(400) > 100, "w": np.arange(400) < 200})
+    weighted = find_range_rules(table.astype({"w": int}), {"age": 4}, design=Design(weight="w"))
+    pd.testing.assert_frame_equal(weighted, find_range_rules(table[table.pop("w")], {"age": 4}))
+    assert len(weighted)

@@ -82,6 +82,7 @@ def test_baskets_are_named_and_there_is_a_way_on():
     long = pd.Series(baskets, name="thing").explode().rename_axis("trip").reset_index()
     shop = long.set_axis(["InvoiceNo", "Description"], axis=1).assign(Quantity=np.arange(len(long)) % 3)
     layouts = [(padded, "padded", "Item1"), (long, "long", "thing"), (shop, "long", "Description")]
+    layouts.append((long.rename(columns={"trip": "index"}), "long", "thing"))
     for table, layout, column in layouts:
         with pytest.raises(InputError, match=f"{layout} basket layout.*TransactionEncoder.*set='{column}=keep'"):
             prepare(table)

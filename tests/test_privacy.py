@@ -12,11 +12,14 @@ import stulong
 
 LEAST = 5
 VISITS = 6
-GROUPS = {  # the rows that each figure of a result is a share or a mean of
-    "probe": ["known_az", "known_z - known_az", "known_a - known_az", "known - known_a - known_z + known_az"],
-    "antecedents": ["known_a", "known - known_a"],
-    "segment": ["n", "n_rest"],
-    "value": ["rows"],
+GROUPS = {  # by a column that marks a kind of result: the rows that each of its figures is a share or a mean of
+    "known_az": ["known_az", "known_z - known_az", "known_a - known_az", "known - known_a - known_z + known_az"],
+    "known_a": ["known_a", "known - known_a"],
+    "n_inside": ["n_inside", "n_reference_inside", "n_outside", "n_reference_outside"],
+    "n_reference": ["n", "n_reference"],
+    "level": ["n"],
+    "at_risk": ["at_risk"],
+    "rows": ["rows"],
 }
 LOOSEST = {"keep_all": True, "keep_redundant": True, "min_support": 0.001, "min_im": 0, "min_du": 0, "alpha": 0.9}
 OPTIONS = [
@@ -27,6 +30,7 @@ OPTIONS = [
     LOOSEST
     | {"set": dict.fromkeys(["town", "gender", "who"], "keep"), "group": "gender", "binning": "width", "bins": 8},
     LOOSEST | {"where": "drugs=yes", "outcome": "hiv=yes", "binning": "cluster"},
+    {"outcome": "hiv=yes", "exposures": "town,drugs", "time": "pay", "set": "town=keep"},
 ]
 
 
@@ -37,7 +41,7 @@ def people(rng, size):
     born = pd.Timestamp("1950-01-01") + pd.to_timedelta(rng.choice(18_000, size, replace=False), "D")
     table = pd.DataFrame(
         {
-            "record_id": rng.choice(np.arange(7_000_000, 8_000_000), size, replace=False),
+            "record_id": 424_242_400_000 + rng.choice(100_000, size, replace=False),
             "who": [f"Ana{chr(97 + k % 26)} Zed{chr(97 + k // 26)}" for k in range(size)],
             "contact": [f"zed{k}@example.org" for k in range(size)],
             "born": ["1903-07-19", *born.strftime("%Y-%m-%d")[1:-1], "2011-11-23"],
@@ -51,7 +55,7 @@ def people(rng, size):
         }
     )
     secrets = ["Zed", "example.org", "1903-07", "2011-11-23", "onlyone", "Tinyville", "Loneton", "Tarantula"]
-    return table, [*secrets, "refusedall", "9,?876,?543", r"7\d{6}\b"]
+    return table, [*secrets, "refusedall", "9,?876,?543", r"424,?242,?4"]
 
 
 def sampled(table, kind, rng):
@@ -74,15 +78,13 @@ def sampled(table, kind, rng):
 def smallest_groups(folder):
     for path in folder.rglob("*.csv"):
         frame = stulong.read_results(path)
-        if len(frame) and (marker := next((name for name in GROUPS if name in frame), None)):
-            yield from ((frame.eval(group).min(), path.name, group) for group in GROUPS[marker])
+        groups = [group for marker in GROUPS if {marker, GROUPS[marker][0]} <= set(frame) for group in GROUPS[marker]]
+        yield from ((size, path.name, group) for group in groups for size in frame.eval(group).dropna())
 
 
 @pytest.mark.parametrize("options", range(len(OPTIONS)))
 @pytest.mark.parametrize("kind", ["plain", "counts", "weights", "visits", "clusters", "no clusters"])
 def test_no_figure_describes_fewer_than_five_and_no_text_names_one(tmp_path, kind, options):
-    if (kind, options) == ("no clusters", 4):
-        pytest.xfail("a value that the user keeps can be named as an interaction's consequent, however few have it")
     rng = np.random.default_rng([options, len(kind)])
     table, secrets = people(rng, [24, 60, 250][(options + len(kind)) % 3])
     table, design, rows_each = sampled(table, kind, rng)
@@ -99,6 +101,14 @@ def test_no_figure_describes_fewer_than_five_and_no_text_names_one(tmp_path, kin
     for name in ("index.html", "summary.html"):
         for note in BeautifulSoup(shown[name], "html.parser").select("strong + small"):
             assert int(note.text.split()[-1].strip(")").replace(",", "")) >= LEAST * rows_each, note.parent.text
+
+
+def test_every_table_of_figures_is_checked(tmp_path):
+    table, _ = people(np.random.default_rng(0), 250)
+    for options in (3, 6):
+        stulong.analyse(table, **OPTIONS[options]).save(tmp_path / str(options))
+    checked = {name.removesuffix(".csv") for _, name, _ in smallest_groups(tmp_path)}
+    assert checked >= {"effects", "balance", "link_shares", "curves", "headlines", "rules", "exceptions", "sample"}
 
 
 def attenders():
@@ -159,7 +169,17 @@ def test_a_mistyped_condition_suggests_only_what_a_report_could_show():
 def test_a_small_table_has_the_floor_too():
     table = pd.DataFrame({"job": ["judge"] + ["clerk", "cook"] * 10, "ill": [*"ynn"] * 7})
     assert "judge" in stulong.prepare(table)["job"].tolist()
+    assert "judge" not in stulong.prepare(table, design=stulong.Design())["job"].tolist()
     assert "judge" not in stulong.analyse(table).table["job"].tolist()
+
+
+def test_a_kept_column_leaves_no_answer_to_be_counted_by_subtraction():
+    table = pd.DataFrame({"job": ["judge"] + ["clerk", "cook"] * 20, "ill": [*"yn"] * 20 + ["n"]})
+    table = table.assign(sex=[*"ffmm"] * 10 + ["f"], hiv=["yes"] + ["no"] * 40)
+    sample = stulong.analyse(table, set={"job": "keep", "hiv": "keep"}).sample
+    assert set(sample["attribute"]) == {"job", "ill", "sex"}
+    assert (sample.groupby("attribute")["rows"].transform("sum") + sample["missing"] == len(table)).all()
+    assert "judge" in stulong.prepare(table, {"job": "keep"})["job"].tolist()
 
 
 def test_the_rows_of_a_few_people_are_refused():

@@ -105,3 +105,12 @@ def test_tuples_go_wherever_findings_do(table):
     scored = stulong.confirm(table, named)
     assert scored["test"].tolist() == ["lift", "du"]
     assert stulong.adjust(table, named, "d")["adjusted_p"].equals(stulong.adjust(table, scored, "d")["adjusted_p"])
+
+
+def test_either_one_hot_leaves_a_refusal_off_the_scale():
+    rng, scale = np.random.default_rng(0), ["Never", "Sometimes", "Always", "Refused"]
+    table = random_table(3, rows=600, missing=0)
+    table["often"] = pd.Categorical(rng.choice(scale, 600), scale, ordered=True)
+    expected = stulong.find_interactions(table, keep_all=True)
+    for frame in (one_hot(table), stulong.core.one_hot(table)):
+        pd.testing.assert_frame_equal(stulong.find_interactions(frame, keep_all=True), expected)

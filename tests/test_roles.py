@@ -216,6 +216,17 @@ def test_numbers_that_start_again_in_each_country_are_other_people(people, rng):
     assert "belong to 600 people" in rows(twice).decisions[0][2]
 
 
+def test_numbers_that_start_again_in_each_arm_are_asked_about(rng):
+    trial = pd.DataFrame({"id": [*range(40)] * 3, "arm": np.repeat([*"abc"], 40), "pain": rng.integers(0, 4, 120)})
+    for table, name in [(trial, "id"), (public("Stat2Data::FruitFlies"), "ID")]:
+        assert answers(table) == [{"cluster": name}, {"cluster": "none"}]
+        assert roles(table, cluster="none") == {}
+        assert name not in set(stulong.analyse(table, cluster="none").sample["attribute"])
+    crossovers = [trial.assign(age=[*rng.integers(20, 70, 40)] * 3), trial.sort_values("id")]
+    for table in [*crossovers, trial.rename(columns={"arm": "period"})]:
+        assert roles(table) == {"cluster": "id"}
+
+
 def test_a_line_number_in_a_household_is_no_person(rng):
     sizes = rng.geometric(0.55, 300)
     homes = np.repeat(range(300), sizes)

@@ -86,9 +86,9 @@ def test_mlxtend_mines_every_row_of_a_cohort(monkeypatch, copies):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_mining_a_wide_table_from_our_own_counts_loses_nothing(seed, monkeypatch):
-    table, max_len = random_table(seed), 2 + seed
-    monkeypatch.setattr(frequent, "COHORT_ITEMSETS", 0)
+def test_mining_a_wide_table_an_item_at_a_time_loses_nothing(seed, monkeypatch):
+    table, max_len = random_table(seed), 3 + seed
+    monkeypatch.setattr(frequent, "ONE_CALL", 0)
     assert set(keys(find_rules(table, 0.04, max_len))) == Oracle(table).rules(0.04, max_len)
 
 

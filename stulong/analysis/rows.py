@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from stulong.checks import as_list
-from stulong.columns import MOST_CODES
+from stulong.core.items import MOST_CODES
 from stulong.design import Design, Sample
 from stulong.errors import InputError, check_choice, option
 from stulong.limits import LEAST_PEOPLE
@@ -115,10 +115,7 @@ def _person_role(table: pd.DataFrame, person: Key, cluster: str | None, taken: s
 
 
 def _bound(table: pd.DataFrame, design: Design, guessed: Mapping[str, str]) -> tuple[pd.DataFrame, Design, Sample]:
-    """The chosen rows, marked as a subpopulation if the others define the design.
-
-    A small table is marked too, or it would pass for an example to work by hand, which has no floor.
-    """
+    """The chosen rows, marked as a subpopulation if the others define the design."""
     if not design.is_survey and not table[CHOSEN].all():
         table = table[table[CHOSEN]]
     marked = replace(design, subpopulation=CHOSEN)
@@ -127,7 +124,7 @@ def _bound(table: pd.DataFrame, design: Design, guessed: Mapping[str, str]) -> t
     except InputError as error:
         ways = [f" To go without, add {option(role, 'none')}." for role in guessed if repr(guessed[role]) in str(error)]
         raise InputError("".join([str(error), *ways])) from None
-    design = design if table[CHOSEN].all() and sample.floor == LEAST_PEOPLE else marked
+    design = design if table[CHOSEN].all() else marked
     return table.drop(columns={CHOSEN, PERSON} - {*design.columns}, errors="ignore"), design, sample
 
 

@@ -12,8 +12,8 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype
 
 from stulong.checks import Names, as_list
-from stulong.columns import categories, check_table, is_continuous, label, refuse_continuous
-from stulong.core.items import ITEM
+from stulong.columns import categories, is_continuous, refuse_continuous
+from stulong.core.items import ITEM, check_table, label
 from stulong.counting.bitsets import pack, unpack
 from stulong.counting.items import Attribute, Items, Table
 from stulong.design import Design, Sample
@@ -197,7 +197,9 @@ def _recorded(name: str, items: list[str], bits: dict[str, np.ndarray], attrs: A
         levels[values.index(dropped[0])] = uncovered
     shown = [item if item in bits else "" for item in values]
     ranges = {item: (spans[item][0], spans[item][1]) for item in items if item in spans and item in bits}
-    return Attribute(name, shown, levels, incomplete, 0 if dropped else attrs.get("scales", {}).get(name, 0), ranges)
+    in_order = 0 if dropped else attrs.get("scales", {}).get(name, 0)
+    scale = ordered_run([item.removeprefix(f"{name}=") for item in values[:in_order]])  # the core's has "Refused" too
+    return Attribute(name, shown, levels, incomplete, scale, ranges)
 
 
 def _unrecorded(bits: dict[str, np.ndarray], everyone: np.ndarray) -> Iterator[Attribute]:

@@ -9,7 +9,8 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from stulong.checks import Names, as_list, least_count
+from stulong.checks import Names, as_list
+from stulong.core.thresholds import least_count
 from stulong.counting import itemsets
 from stulong.counting.bitsets import WORDS_PER_TASK, cross_count, cross_weigh, pack, stacked, unpack, weigh_pairs
 from stulong.counting.narrowing import narrowed_count

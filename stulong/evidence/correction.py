@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import digamma
 
-from stulong.checks import check_share
+from stulong.core.thresholds import check_share
 from stulong.defaults import ALPHA
 from stulong.errors import check_choice
 

@@ -19,7 +19,6 @@ from stulong.models.fit import critical_value
 
 FEW_ROWS, FEW_PEOPLE = 100, 200  # weighted rows, or repeated people, whose number caps the degrees of freedom
 ALL_CELLS = np.ones(8)
-reach = critical_value
 # The rows that an estimate can rest on: Z, A and B each false, true or either. As bits, one for each cell.
 _DOMAINS = [
     int(np.einsum("z,a,b->zab", *sides).ravel() @ 2 ** np.arange(8))

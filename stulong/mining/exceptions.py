@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 
 from stulong import defaults
-from stulong.checks import Names, check_length, check_number, check_share
+from stulong.checks import Names
+from stulong.core.search import RULE
+from stulong.core.thresholds import check_length, check_number, check_share
 from stulong.counting.encoding import encode
 from stulong.counting.items import Items, Table
 from stulong.design import Design
@@ -13,7 +15,7 @@ from stulong.evidence.kinds import exception_kinds, sign_of
 from stulong.limits import check_room, search_less
 from stulong.mining.frames import evidence, exception_frame
 from stulong.mining.frequent import frequent_items, frequent_itemsets
-from stulong.mining.named import RULE, Named, as_frame, design_of, names_in, numbered, parts_of
+from stulong.mining.named import Named, as_frame, design_of, names_in, numbered, parts_of
 from stulong.mining.pairs import Pairs
 from stulong.mining.rules import Wanted, mine_pairs, shape_of
 from stulong.mining.search import Criterion, search

@@ -4,7 +4,6 @@ Each row records its test and its number of candidates, since columns outlast fi
 design the measures are weighted, and the counts are of respondents.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from stulong.core import measures
-from stulong.core.measures import ExceptionCounts, RuleCounts
+from stulong.core.measures import EXCEPTION_COUNTS, RULE_COUNTS
 from stulong.counting.cells import Cells
 from stulong.counting.items import Items
 from stulong.counting.itemsets import distinct
@@ -21,10 +20,8 @@ from stulong.evidence.change import Change
 from stulong.evidence.correction import Correction
 from stulong.evidence.kinds import DIRECTIONS, KINDS, TESTS, interaction_kinds
 from stulong.evidence.variance import Estimate, degrees_of_freedom, ratio_interval, standard_error
-from stulong.mining.named import PARTS, require
+from stulong.mining.named import PARTS
 
-RULE_COUNTS = ("n", "n_a", "n_b", "n_ab")
-EXCEPTION_COUNTS = (*RULE_COUNTS, "n_z", "n_az", "n_bz", "n_abz")
 KNOWN_COUNTS = tuple(f"known{name[1:]}" for name in EXCEPTION_COUNTS)
 PREDICTABLE = 0.95  # the λ at which two attributes all but fix the third
 
@@ -98,10 +95,7 @@ def exception_frame(cells: Cells, tests: dict[str, np.ndarray], test: str, sign:
     """Exceptions with the paper's measures, from all rows, and their evidence, from the known rows."""
     counts, known = cells.counts, cells.known
     columns: dict[str, Any] = {
-        "im": measures.im(counts),
-        "du": measures.rounded_du(counts, sign),
-        "support": measures.ratio(counts.inside.ab, counts.whole.n),
-        "expected_support": measures.expected_support(counts),
+        **measures.exception_measures(counts, sign),
         "confidence_gap": measures.confidence_gap(counts),
         **{name: tests[name] for name in ("p", "q", "significant")},
         "kind": pd.Categorical.from_codes(tests["kind"], dtype=KINDS),
@@ -141,14 +135,3 @@ def interaction_frame(
         "by_construction": change.predictable >= PREDICTABLE,
     }
     return _result(cells, columns | _rows(cells), "interaction", candidates)
-
-
-def rule_counts(frame: pd.DataFrame, names: Sequence[str] = RULE_COUNTS) -> RuleCounts:
-    """The counts in a frame of rules."""
-    require(frame, names)
-    return RuleCounts(*(frame[name].to_numpy(np.int64) for name in names))
-
-
-def exception_counts(frame: pd.DataFrame, names: Sequence[str] = EXCEPTION_COUNTS) -> ExceptionCounts:
-    """The counts in a frame of exceptions: on all rows, or with `KNOWN_COUNTS` on the rows that the tests use."""
-    return ExceptionCounts(rule_counts(frame, names[:4]), rule_counts(frame, names[4:]))

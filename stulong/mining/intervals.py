@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from stulong.checks import check_share
-from stulong.core.measures import confidence, lift, ratio
+from stulong.core.measures import RULE_COUNTS, RuleCounts, confidence, lift, ratio
+from stulong.core.thresholds import check_share
 from stulong.errors import InputError
 from stulong.evidence.variance import effective_size, wilson
-from stulong.mining.frames import rule_counts
+from stulong.mining.named import require
 from stulong.models.fit import critical_value
 
 
@@ -24,7 +24,8 @@ def add_intervals(rules: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
     check_share("level", level)
     if level == 1:
         raise InputError("level must be below 1. For 95%, write 0.95.")
-    n, a, b, ab = counts = rule_counts(rules).real()
+    require(rules, RULE_COUNTS)
+    n, a, b, ab = counts = RuleCounts.of(rules).real()
     with np.errstate(invalid="ignore"):
         variance = ratio(1, ab) - ratio(1, a) - ratio(1, b) + ratio(2 * ab, a * b) - ratio(1, n)
     share, size, centre = confidence(counts), a, lift(counts)

@@ -7,14 +7,13 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from stulong.columns import label
+from stulong.core.items import label
+from stulong.core.search import EXCEPTION, RULE
 from stulong.counting.items import Items
 from stulong.counting.itemsets import lengths, union
 from stulong.design import Design
 from stulong.errors import InputError
 
-RULE = ("antecedents", "consequents")
-EXCEPTION = (*RULE, "probe")
 SEGMENT = ("segment",)
 PARTS = {"lift": RULE, "known lift": RULE, "mean": SEGMENT} | dict.fromkeys(
     ["du", "confidence", "interaction"], EXCEPTION

@@ -9,7 +9,7 @@ import numpy as np
 from stulong.core.measures import odds_ratio, ratio
 from stulong.counting.cells import Cells, counts_of
 from stulong.counting.items import Items
-from stulong.preparing.identifiers import words
+from stulong.preparing.hints import words
 
 ORDERS = np.array(list(permutations(range(3))))
 MANY_LEVELS = 5  # an attribute with so many, in no order, reads best as the subgroup

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from stulong import defaults
-from stulong.checks import Names, check_length, check_number, check_share
+from stulong.checks import Names
 from stulong.compiling import in_slices, kernel
 from stulong.core.measures import ratio
+from stulong.core.thresholds import check_length, check_number, check_share
 from stulong.counting.bitsets import lowest, unpack
 from stulong.counting.encoding import encode_sample, sampled, without_measurements
 from stulong.counting.items import Items, Table

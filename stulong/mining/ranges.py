@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from stulong import defaults
-from stulong.checks import Names, check_share
+from stulong.checks import Names
 from stulong.columns import categories, refuse_continuous
+from stulong.core.thresholds import check_share
 from stulong.counting.encoding import as_frame, attribute_of, sampled
 from stulong.counting.items import Attribute, Items
 from stulong.design import Design
@@ -47,8 +48,8 @@ def _encode(table: pd.DataFrame, ranges: Ranges, max_support: float, design: Des
     for name in ranges:
         check_choice("column", name, analysed.columns)
     refuse_continuous(analysed.drop(columns=list(ranges)))
-    used = table[[*ranges, *sample.design.columns]]
-    steps = plan_preparation(used, ranges, bins=8, min_share=0, design=sample.design).steps if ranges else {}
+    used = table[[*ranges, *(design or Design()).columns]]
+    steps = plan_preparation(used, ranges, bins=8, min_share=0, design=design).steps if ranges else {}
     attributes = []
     for name, column in analysed.items():
         if name not in ranges:

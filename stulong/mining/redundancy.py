@@ -6,8 +6,9 @@ from itertools import chain, product
 import numpy as np
 import pandas as pd
 
-from stulong.checks import check_number
-from stulong.mining.named import RULE, parts_in, parts_of, require, tests_of
+from stulong.core.search import RULE
+from stulong.core.thresholds import check_number
+from stulong.mining.named import parts_in, parts_of, require, tests_of
 
 MEASURES = {"lift": "lift", "known lift": "lift", "du": "du", "confidence": "confidence_gap"}
 MEASURES |= {"interaction": "change", "mean": "difference"}

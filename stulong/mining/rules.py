@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from stulong import defaults
-from stulong.checks import Names, check_length, check_number, check_share
+from stulong.checks import Names
 from stulong.core import measures
+from stulong.core.thresholds import check_length, check_number, check_share
 from stulong.counting.cells import Cells
 from stulong.counting.encoding import encode
 from stulong.counting.items import Items, Table

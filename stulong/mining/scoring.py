@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 
 from stulong import defaults
-from stulong.checks import check_share
-from stulong.columns import categories, check_table, label
+from stulong.columns import categories
+from stulong.core.items import check_table, label
+from stulong.core.search import EXCEPTION, RULE
+from stulong.core.thresholds import check_share
 from stulong.counting.cells import Cells
 from stulong.counting.encoding import encode, without_measurements
 from stulong.counting.items import Items, Table
@@ -25,9 +27,7 @@ from stulong.evidence.kinds import claims_of, exception_kinds, sign_of
 from stulong.mining import frames
 from stulong.mining.interactions import tested_change
 from stulong.mining.named import (
-    EXCEPTION,
     PARTS,
-    RULE,
     Named,
     as_frame,
     carried,

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pandas as pd
 
-from stulong.columns import MOST_CODES
+from stulong.core.items import MOST_CODES
 from stulong.errors import DoubtError
 from stulong.limits import LEAST_PEOPLE
-from stulong.preparing.hints import hints_of
+from stulong.preparing.hints import SURE, hints_of
 from stulong.preparing.identifiers import could_be_keys
 from stulong.preparing.tally import Tally
 
@@ -54,7 +54,7 @@ def refuse_baskets(tallies: Mapping[str, Tally], mined: Collection[str], chosen:
     layout, columns = "", []
     if _are_padded(slots):
         layout, columns = "a padded basket layout, with each row's items side by side", [slot.name for slot in slots]
-    alone = len(tallies) == 2 and not any(hints_of(name)["row"] for name in tallies)
+    alone = len(tallies) == 2 and not any(hints_of(name)["row"] == SURE for name in tallies)
     for basket in (tally for name, tally in tallies.items() if alone or hints_of(name)["basket"]):
         for item in tallies.values():
             if item is not basket and _are_long(basket, item, alone):

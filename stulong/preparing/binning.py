@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from stulong.checks import check_length
-from stulong.columns import CODE_SHAPE, MOST_CODES, categories, label, numbers_in_text
+from stulong.columns import CODE_SHAPE, categories, numbers_in_text
+from stulong.core.items import MOST_CODES, label
+from stulong.core.thresholds import check_length
 from stulong.errors import InputError, check_choice, option
 from stulong.limits import LEAST_PEOPLE
 from stulong.preparing import cutting

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from stulong.columns import MOST_CODES, are_measurements, is_continuous, label, numbers_in_text
+from stulong.columns import are_measurements, is_continuous, numbers_in_text
+from stulong.core.items import MOST_CODES, label
 from stulong.errors import InputError
 from stulong.limits import LEAST_PEOPLE
 from stulong.preparing.binning import METHODS, as_numbers, bins_for
@@ -34,6 +35,7 @@ class Settings:
     rarity: Rarity = field(default_factory=Rarity)
     partial: bool = False  # rows that were not planned on will be prepared too, and must add no category
     is_named: bool = False  # the user asked for the column
+    hides_few: bool = False  # the floor of five people holds under "keep" too
 
 
 def binned(tally: Tally, method: str | Sequence[Any], bins: int, settings: Settings) -> Categories:
@@ -160,6 +162,8 @@ def chosen(tally: Tally, choice: Choice, settings: Settings) -> Step:
     if isinstance(choice, str):
         if choice == "drop":
             return Step(SET_ASIDE, "as asked")
+        if choice == "keep" and settings.hides_few and (tally.people < LEAST_PEOPLE).any():
+            return _as_categories(tally, replace(settings, rarity=Rarity()))
         if choice == "keep":
             return Categories("kept", "as asked", *_in_order(tally), closed=settings.partial)
         name, _, number = choice.partition(":")

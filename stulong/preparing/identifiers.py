@@ -8,7 +8,7 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 
-from stulong.columns import MOST_CODES
+from stulong.core.items import MOST_CODES
 from stulong.limits import LEAST_PEOPLE
 from stulong.preparing.hints import MAYBE, NONE, SURE, Hints, Strength, hints_of, words
 from stulong.preparing.tally import Tally, labels_of

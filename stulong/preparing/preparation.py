@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from stulong.checks import Names, as_list, check_number
-from stulong.columns import check_table, label
+from stulong.checks import Names, as_list
+from stulong.core.items import check_table, label
+from stulong.core.thresholds import check_number
 from stulong.design import Design, Sample
 from stulong.errors import InputError, check_choice, listed, not_found
 from stulong.preparing import restating
@@ -17,7 +18,7 @@ from stulong.preparing.deciding import NAME_IT, Choice, Settings, chosen, decide
 from stulong.preparing.questionnaire import Block, blocks, no_questions, skipped_rows
 from stulong.preparing.roles import MEANINGS
 from stulong.preparing.steps import SET_ASIDE, Categories, Rarity, Step
-from stulong.preparing.tally import Tally
+from stulong.preparing.tally import Tally, without_design
 from stulong.preparing.ticks import tick_boxes, with_distinct_names
 
 
@@ -98,6 +99,7 @@ def plan_preparation(
     table = _with_text_names(table)
     check_choice("binning method", method, METHODS)
     check_number("min_share", min_share, 0, 1)
+    has_design = design is not None
     design = Design(**{role: str(name) for role, name in (design or Design()).roles.items()})
     overrides = {str(name): choice for name, choice in (overrides or {}).items()}
     keep = {
@@ -111,7 +113,7 @@ def plan_preparation(
         raise not_found("column", min(unknown), table.columns)
     roles = {name: Step(role, f"{MEANINGS[role]}; never mined") for role, name in design.roles.items()}
     analysed = design.analysed(table)
-    sample = Sample.of(table, design, analysed)
+    sample = Sample.of(table, design, analysed) if has_design else without_design(len(table))
     partial = not analysed.all()
     tallies = {name: Tally.of(column[analysed] if partial else column, sample) for name, column in table.items()}
     free = {name: tally for name, tally in tallies.items() if name not in roles}
@@ -125,7 +127,7 @@ def plan_preparation(
 
     def step_for(name: str, how: str, classes: np.ndarray | None) -> Step:
         rarity = Rarity(0 if name in unmerged else min_share, keep.get(name, ()))
-        settings = Settings(how, bins, classes, rarity, partial, name in protected)
+        settings = Settings(how, bins, classes, rarity, partial, name in protected, has_design)
         if name in overrides and not (name in as_written and name in boxes):
             return chosen(free[name], overrides[name], settings)
         tally = free[name]
@@ -191,7 +193,8 @@ def prepare(
         Columns that stay although they restate another, and whose values are merged only below five people.
     design
         The columns of counts, weights, strata and clusters, which pass through unchanged. Decisions are made on the
-        rows that it analyses, with their weights.
+        rows that it analyses, with their weights. With any design, even an empty one, the floor of five people holds
+        on the smallest table and under "keep".
     keep_values
         For a column, the values that are merged only below five people, in any letter case.
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from stulong.columns import MOST_CODES, is_non_answer
+from stulong.columns import is_non_answer
+from stulong.core.items import MOST_CODES
 from stulong.limits import LEAST_PEOPLE
-from stulong.preparing.identifiers import words
+from stulong.preparing.hints import words
 from stulong.preparing.tally import Tally
 
 BY_CHANCE = 1e-5  # a group in which nobody ticked was not asked, if chance would give that less often

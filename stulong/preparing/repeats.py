@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from stulong.columns import MOST_CODES
+from stulong.core.items import MOST_CODES
 from stulong.errors import InputError
 from stulong.limits import LEAST_PEOPLE
 from stulong.preparing.hints import MAYBE, NONE, SURE, Hints, Strength, hints_of, words
@@ -163,6 +163,16 @@ class Columns:
                 return name
         return None
 
+    def _may_restart(self, key: Tally) -> bool:
+        """Whether numbers run through each value of another column in turn, and nothing shows them to be people.
+
+        A trial that numbers each arm from 1 looks so, and so does a crossover.
+        """
+        if not key.is_numeric or self._layout(key)[1] or self._is_panel(key):
+            return False
+        few = (other for other in self.tallies.values() if 1 < len(other.values) <= key.records.max())
+        return any(self._is_once_in(key, other) and self._layout(other)[1] for other in few) and not self.traits(key)
+
     def _person(self, key: Tally) -> Strength:
         """Whether a column's name and content show people."""
         hints, size = self.hints[key.name], len(key.values)
@@ -216,7 +226,9 @@ class Columns:
             if len(key.values) < 2 or not could_be_keys(key.values) or SURE in (hints["row"], hints["name"]):
                 continue
             if (person := self._person(key)) == SURE:
-                found.append(Key(name, SURE, True, self._restarts_in(key) if _repeated_share(key) else None))
+                within = self._restarts_in(key) if _repeated_share(key) else None
+                in_doubt = within is None and name not in taken and self._may_restart(key)
+                found.append(Key(name, MAYBE if in_doubt else SURE, True, within))
             elif name not in taken and (strength := self._group(key) or person):
                 is_person = person or (not hints["group"] and self._are_personal(self.traits(key)))
                 found.append(Key(name, strength, bool(is_person)))

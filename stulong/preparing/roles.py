@@ -11,7 +11,8 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from stulong.columns import MOST_CODES, categories, numbers_in_text
+from stulong.columns import categories, numbers_in_text
+from stulong.core.items import MOST_CODES
 from stulong.errors import DoubtError, listed
 from stulong.preparing.hints import IN_SURVEY, MAYBE, NONE, SURE, Strength, hints_of
 from stulong.preparing.identifiers import are_whole, could_be_keys, names_people

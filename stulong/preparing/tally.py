@@ -6,8 +6,17 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from stulong.columns import categories, label
+from stulong.columns import categories
+from stulong.core.items import label
 from stulong.design import Design, Sample, totals_by
+from stulong.limits import LEAST_PEOPLE
+
+TEACHING_ROWS = 30  # a smaller table with no design is an example to work by hand, and keeps every category
+
+
+def without_design(rows: int) -> Sample:
+    """The sample of a table that comes with no design."""
+    return Sample(Design(), rows=rows, floor=1 if rows < TEACHING_ROWS else LEAST_PEOPLE)
 
 
 def labels_of(values: pd.Index) -> list[str]:
@@ -32,7 +41,7 @@ class Tally:
         if declared and not (seen := totals_by(codes, len(values)) > 0).all():
             codes, values = np.append(np.cumsum(seen) - 1, -1)[codes], values[seen]
         ordered = column.dtype.ordered if declared else values.dtype.kind in "iufmM"
-        sample = sample or Sample(Design(), rows=len(column))
+        sample = sample or without_design(len(column))
         return cls(str(column.name), codes, values, sample, declared, bool(ordered))
 
     @cached_property

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from stulong.columns import categories, is_non_answer
-from stulong.preparing.identifiers import words
+from stulong.preparing.hints import words
 from stulong.preparing.order import arranged
 from stulong.preparing.questionnaire import NO_TICKS, TICKS
 from stulong.preparing.steps import SET_ASIDE, Rarity, Step, pool_name, spread

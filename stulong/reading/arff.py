@@ -6,7 +6,8 @@ from pathlib import Path
 import arff
 import pandas as pd
 
-from stulong.columns import categories, check_table, label
+from stulong.columns import categories
+from stulong.core.items import check_table, label
 from stulong.errors import InputError
 from stulong.reading.dates import LAST_YEAR
 from stulong.reading.declared import is_numeric

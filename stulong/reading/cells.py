@@ -13,7 +13,8 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
 
-from stulong.columns import is_non_answer, label
+from stulong.columns import is_non_answer
+from stulong.core.items import label
 from stulong.numerals import as_mask, matches
 
 _SHEET_ERROR = r"#¡?[A-ZÀ-Ž][A-ZÀ-Ž/0_]+[!?]|#(?i:n/a|n/d|nv|null!|div/0!|value!)|Err:5\d\d"

@@ -12,7 +12,8 @@ import pyarrow as pa
 from pyarrow import compute
 
 from stulong.checks import as_list
-from stulong.columns import MOST_CODES, are_measurements, numbers_in_text
+from stulong.columns import are_measurements, numbers_in_text
+from stulong.core.items import MOST_CODES
 from stulong.errors import InputError, listed, option
 from stulong.numerals import Numerals, as_mask, matches
 from stulong.options import Options

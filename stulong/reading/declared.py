@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api import types
 
-from stulong.columns import categories, is_arrow_dictionary, label, numbers_in_text
+from stulong.columns import categories, is_arrow_dictionary, numbers_in_text
+from stulong.core.items import label
 from stulong.reading.cells import among
 from stulong.reading.cleaning import whole_if_possible
 from stulong.reading.decisions import Decisions

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from stulong.columns import label
+from stulong.core.items import label
 from stulong.errors import InputError, check_choice, listed, option
 from stulong.limits import check_memory
 from stulong.options import Options

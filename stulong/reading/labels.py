@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stulong.columns import CODE_SHAPE, MOST_CODES, categories, is_continuous, is_non_answer, label, numbers_in_text
+from stulong.columns import CODE_SHAPE, categories, is_continuous, is_non_answer, numbers_in_text
+from stulong.core.items import MOST_CODES, label
 from stulong.errors import InputError, listed, option
 from stulong.reading.decisions import FILE, Decisions
 from stulong.reading.declared import is_numeric, relabelled

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from stulong.columns import label
+from stulong.core.items import label
 from stulong.reading.decisions import FILE, Decisions, counted
 
 # Qualtrics' response types that no respondent gave, as words and as codes.

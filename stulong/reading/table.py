@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from stulong.checks import Names, as_list
-from stulong.columns import check_table
+from stulong.core.items import check_table
 from stulong.errors import InputError, check_choice, option
 from stulong.options import READING, Options
 from stulong.reading import formats
