@@ -16,6 +16,7 @@ from stulong.models.effects import Compared, Model, compare, figures_of
 from stulong.models.terms import Terms, terms
 
 MOST_FITTED = 3  # candidates for each estimate; the screen puts the likeliest first
+LONG_TABLE = 50_000  # rows, from which the screen is sure enough of the first
 EXPLAINING_ATTENUATION = 0.5  # the share of an estimate, on the log scale for a ratio, that an explanation removes
 SURELY_MOVED = 3.5  # standard errors of that move, as many columns are screened
 MAX_SE_INFLATION = 3  # past this, the column merely restates the exposure
@@ -123,7 +124,7 @@ class Confounders:
             return compared.by_measure[measure].values[0], compared.by_measure[measure].errors[0]
 
         found = {}
-        for name in self._likeliest(scores, own, most):
+        for name in self._likeliest(scores, own, most if len(known) < LONG_TABLE else 1):
             rows, adjusted = self._with(name, model, term, known, sides)
             if adjusted is None:
                 continue

@@ -19,7 +19,7 @@ RULED_OUT = 0.05  # the share of rows that independence would put in combination
 RULED_OUT_OF_A_LEVEL = 0.5  # the same share, of any one level's rows
 SURELY_EMPTY = 10  # rows that independence must expect of such a combination
 ROWS_PER_VALUE = 10  # at which a measurement's exact values are groups, as a state's tax rate is
-RESTATES = "one nearly restates the other"
+MOSTLY_KNOWN = 0.9  # of a column's rows, in which another must be known to be a part of its formula
 MOST_IN_FORMULA = 40  # other columns that are tried as its parts
 
 
@@ -75,7 +75,7 @@ def _partial_correlation(pair: np.ndarray, others: np.ndarray) -> float:
     rows = np.isfinite(pair).all(axis=1)
     if rows.sum() < 2 * SURELY_EMPTY:
         return 0.0
-    others = others[:, np.isfinite(others[rows]).mean(axis=0) >= 0.9]
+    others = others[:, np.isfinite(others[rows]).mean(axis=0) >= MOSTLY_KNOWN]
     rows &= np.isfinite(others).all(axis=1)
     if rows.sum() < 2 * SURELY_EMPTY + 2 * others.shape[1]:
         return 0.0
@@ -92,6 +92,7 @@ class Construction:
     """Says why two attributes must go together, if they must. It looks at a sample of the records."""
 
     variables: Variables
+    _restating: dict[frozenset[str], bool] = field(default_factory=dict)
     _reasons: dict[tuple[str, str], str | None] = field(default_factory=dict)
 
     @cached_property
@@ -99,79 +100,94 @@ class Construction:
         return self.variables.some_rows()
 
     @cached_property
-    def _numbers(self) -> pd.DataFrame:
-        columns = {name: self.variables.numbers(name) for name in self.variables.items.attributes}
-        return pd.DataFrame({name: own[self._rows] for name, own in columns.items() if own is not None}, dtype=float)
+    def _numbers(self) -> dict[str, np.ndarray]:
+        columns = ((name, self.variables.numbers(name, self._rows)) for name in self.variables.items.attributes)
+        return {name: own for name, own in columns if own is not None}
 
     @cached_property
     def _standardised(self) -> np.ndarray:
-        return np.nan_to_num(((self._numbers - self._numbers.mean()) / self._numbers.std()).to_numpy(np.float32))
+        numbers = pd.DataFrame(self._numbers)
+        return np.nan_to_num(((numbers - numbers.mean()) / numbers.std()).to_numpy(np.float32))
 
-    def _finest(self, name: str) -> np.ndarray:
-        """A measurement's exact values, if many share each; otherwise the levels."""
-        if name in self.variables.measured:
-            codes = pd.factorize(self._numbers[name])[0]
-            if codes.max() < len(codes) / ROWS_PER_VALUE:
-                return codes
-        return self.variables.codes(name)[self._rows]
-
-    def _holds_flag(self, count: str, flag: str) -> bool:
-        """Whether a count is never 0 with one side of a flag, as when the flag is one of the things counted."""
-        counts, flags = self._numbers[[count, flag]].dropna().to_numpy().T
-        starts_at_0 = self.variables.levels(count).labels[0].split(" ")[0] == "0" or count in self.variables.measured
-        if not starts_at_0 or len(self.variables.levels(flag).labels) != 2 or flag in self.variables.measured:
-            return False
-        return bool(len(counts)) and counts.min() == 0 and _rules_out((counts > 0).astype(int), flags.astype(int))
+    def _nearest(self, *names: str) -> list[str]:
+        """The other numbers that go most closely with any of some, and so could be parts of their formula."""
+        every = list(self._numbers)
+        own = self._standardised[:, [every.index(name) for name in names]]
+        order = np.argsort(-np.abs(own.T @ self._standardised).max(axis=0), kind="stable")
+        return [every[place] for place in order if every[place] not in names][: min(MOST_IN_FORMULA, len(own) // 10)]
 
     def _in_formula(self, first: str, second: str) -> bool:
-        pair = self._numbers.columns.get_indexer([first, second])
-        related = np.abs(self._standardised[:, pair].T @ self._standardised).max(axis=0)
-        others = [place for place in np.argsort(-related, kind="stable") if place not in pair]
-        values = self._numbers.to_numpy()[:, [*pair, *others[: min(MOST_IN_FORMULA, len(self._rows) // 10)]]]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            logarithms = np.where((values <= 0).any(axis=0), values, np.log(values))
-        return any(_partial_correlation(x[:, :2], x[:, 2:]) >= FORMULA_CORRELATION for x in (values, logarithms))
+        values = np.column_stack([self._numbers[name] for name in (first, second, *self._nearest(first, second))])
+        is_positive, scales = ~np.any(values <= 0, axis=0, keepdims=True)[0], [values]
+        if is_positive[:2].any():
+            scales.append(np.log(values, out=values.copy(), where=is_positive))
+        return any(_partial_correlation(x[:, :2], x[:, 2:]) >= FORMULA_CORRELATION for x in scales)
 
     def parts_of(self, name: str) -> list[str]:
         """The attributes that a formula ties to one, those that go most closely with it first."""
         if name not in self._numbers:
             return []
-        related = np.abs(self._standardised[:, self._numbers.columns.get_loc(name)] @ self._standardised)
-        nearest = self._numbers.columns[np.argsort(-related, kind="stable")[:MOST_IN_FORMULA]]
-        values = self._numbers[nearest].dropna(axis=1, thresh=int(0.9 * self._numbers[name].count())).dropna()
-        if name not in values or len(values) < 2 * values.shape[1]:
+        values = pd.DataFrame({other: self._numbers[other] for other in [name, *self._nearest(name)]})
+        values = values.dropna(axis=1, thresh=int(MOSTLY_KNOWN * values[name].count())).dropna()
+        if len(values) < 2 * values.shape[1]:
             return []
         others = np.column_stack([np.ones(len(values)), values.drop(columns=name)])
-        if correlation(others @ np.linalg.lstsq(others, values[name])[0], values[name].to_numpy()) < 0.99:
+        fitted = others @ np.linalg.lstsq(others, values[name])[0]
+        if correlation(fitted, values[name].to_numpy()) < FORMULA_CORRELATION:
             return []
-        return [other for other in nearest if other != name and self._in_formula(name, other)]
+        return [other for other in values.columns[1:] if self._in_formula(name, other)]
+
+    def _holds_flag(self, count: str, flag: str) -> bool:
+        """Whether a count is never 0 with one side of a flag, as when the flag is one of the things counted."""
+        variables, counts, flags = self.variables, self._numbers[count], self._numbers[flag]
+        is_flag = len(variables.levels(flag).labels) == 2 and flag not in variables.measured
+        is_count = count in variables.measured or variables.levels(count).labels[0].split(" ")[0] == "0"
+        known = np.isfinite(counts + flags)
+        if not (is_flag and is_count and known.any() and counts[known].min() == 0):
+            return False
+        return _rules_out((counts[known] > 0).astype(int), flags[known].astype(int))
+
+    def _tells(self, first: str, second: str) -> float:
+        """How far one gives the other's level. A measurement does so by its exact values, if many share each."""
+        telling, told = (self.variables.codes(name)[self._rows] for name in (first, second))
+        known = (telling >= 0) & (told >= 0)
+        if first in self.variables.measured:
+            exact = pd.factorize(self._numbers[first])[0]
+            telling = exact if exact.max() < len(exact) / ROWS_PER_VALUE else telling
+        return share_told(telling[known], told[known]) if known.any() else 0
+
+    def restates(self, first: str, second: str) -> bool:
+        """Whether either all but gives the other."""
+        if (pair := frozenset([first, second])) not in self._restating:
+            scores = [normal_scores(self._numbers[name]) for name in (first, second) if name in self._numbers]
+            is_close = len(scores) == 2 and abs(correlation(*scores)) >= RESTATING_CORRELATION
+            told = max(self._tells(first, second), self._tells(second, first))
+            self._restating[pair] = is_close or told >= RESTATING_SHARE
+        return self._restating[pair]
+
+    def _bounds(self, first: str, second: str) -> bool:
+        if first in self._numbers and second in self._numbers:
+            u, v = self._numbers[first], self._numbers[second]
+            if {first, second} <= self.variables.measured.keys() and (_never_exceeds(u, v) or _never_exceeds(v, u)):
+                return True
+            if self._holds_flag(first, second) or self._holds_flag(second, first):
+                return True
+        x, y = (self.variables.codes(name)[self._rows] for name in (first, second))
+        known = (x >= 0) & (y >= 0)
+        return bool(known.any()) and _rules_out(x[known], y[known])
 
     def _reason(self, first: str, second: str) -> str | None:
-        variables, pair = self.variables, (first, second)
-        if variables.questions.get(first, first) == variables.questions.get(second, second):
+        questions = self.variables.questions
+        if questions.get(first, first) == questions.get(second, second):
             return "they are options of one question"
-        if variables.dates.issuperset(pair):
+        if self.variables.dates >= {first, second}:
             return "both are dates"
-        x, y = (variables.codes(name)[self._rows] for name in pair)
-        if not (known := (x >= 0) & (y >= 0)).any():
-            return None
-        x, y = x[known], y[known]
-        if (
-            max(share_told(self._finest(first)[known], y), share_told(self._finest(second)[known], x))
-            >= RESTATING_SHARE
-        ):
-            return RESTATES
-        if first in self._numbers and second in self._numbers:
-            u, v = (self._numbers[name].to_numpy() for name in pair)
-            if abs(correlation(normal_scores(u), normal_scores(v))) >= RESTATING_CORRELATION:
-                return RESTATES
-            if {*pair} <= variables.measured.keys() and (_never_exceeds(u, v) or _never_exceeds(v, u)):
-                return "one bounds the other"
-            if self._holds_flag(first, second) or self._holds_flag(second, first):
-                return "one bounds the other"
-            if self._in_formula(first, second):
-                return "a formula ties them"
-        return "one bounds the other" if _rules_out(x, y) else None
+        if self.restates(first, second):
+            return "one nearly restates the other"
+        if self._bounds(first, second):
+            return "one bounds the other"
+        is_tied = {first, second} <= self._numbers.keys() and self._in_formula(first, second)
+        return "a formula ties them" if is_tied else None
 
     def reason(self, names: Iterable[str]) -> str | None:
         """Why some two of the attributes must go together; None if no two must."""
@@ -181,6 +197,3 @@ class Construction:
             if self._reasons[pair]:
                 return self._reasons[pair]
         return None
-
-    def restates(self, first: str, second: str) -> bool:
-        return self.reason([first, second]) == RESTATES

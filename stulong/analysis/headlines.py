@@ -28,7 +28,7 @@ CONFIRMING_P_OF_MEAN = 0.02  # the same where that is a scale: its mean tells le
 LARGE_CHANGE = 2.0  # a log ratio of odds ratios, past which size adds nothing to the rank
 AMPLE_Z = 10  # a long table is confirmed on as many rows as would give this, and on 20,000 at least
 LEAST_GROUPS = 15  # exact values of a measurement, for them to be tried as clusters
-MOST_CONFIRMED = 40
+MOST_CONFIRMED, CONFIRMED_ROWS = 40, 3_000_000  # interactions that are put to the model, and their rows in all
 
 
 class Split(NamedTuple):
@@ -195,7 +195,7 @@ def judged(found: pd.DataFrame, judge: Judge, most: int) -> tuple[pd.DataFrame, 
     verdicts: dict[Any, dict[str, Any]] = {}
 
     def objection(place: int) -> str | None:
-        if len(verdicts) >= MOST_CONFIRMED:
+        if len(verdicts) >= np.clip(CONFIRMED_ROWS // judge.variables.items.rows, 2 * most, MOST_CONFIRMED):
             return RANKED_LOWER
         verdicts[ranked.index[place]] = verdict = judge.verdict(ranked.iloc[place])
         return verdict.get("reason")

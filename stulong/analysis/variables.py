@@ -42,11 +42,11 @@ class Variables:
         labels = [item.removeprefix(f"{name}=") for item in self.items.columns[self.place[name]].items]
         return Levels(name, self.codes(name), labels)
 
-    def numbers(self, name: str) -> np.ndarray | None:
+    def numbers(self, name: str, rows: np.ndarray | slice = slice(None)) -> np.ndarray | None:
         """The measurement, or the place on a scale or among two levels. None if the levels have no order."""
         if name in self.measured:
-            return self.measured[name]
-        size, codes = self.items.sizes[self.place[name]], self.codes(name)
+            return self.measured[name][rows]
+        size, codes = self.items.sizes[self.place[name]], self.codes(name)[rows]
         on_scale = self.scale(name) or (2 if size == 2 else 0)
         return np.where((codes >= 0) & (codes < on_scale), codes, np.nan) if on_scale else None
 
