@@ -9,6 +9,7 @@ from .analysis.pipeline import analyse as analyse
 from .analysis.wording import explain as explain
 from .counting.encoding import one_hot as one_hot
 from .design import Design as Design
+from .errors import DoubtError as DoubtError
 from .errors import InputError as InputError
 from .explorer.widget import explore as explore
 from .mining.adjustment import adjust as adjust

@@ -1,6 +1,7 @@
 """The thresholds that every search, option and figure starts from. The first three are the paper's."""
 
-MIN_SUPPORT = 0.01
-MIN_IM = 0.30
-MIN_DU = 0.05
+from stulong.core.thresholds import MIN_DU, MIN_IM, MIN_SUPPORT
+
+__all__ = ["ALPHA", "MIN_DU", "MIN_IM", "MIN_SUPPORT"]
+
 ALPHA = 0.05
