@@ -6,17 +6,16 @@ import pytest
 from oracle import random_table
 
 from stulong import find_exceptions
-from stulong.counting import items, narrowing
-from stulong.counting.bitsets import pack
+from stulong.counting import bitsets, items
 
 
 @pytest.fixture
 def copies(monkeypatch):
     """Makes shorter bitsets always worth their cost, and lists the ones that are made."""
-    made, make = [], narrowing._bitsets_of
-    monkeypatch.setattr(narrowing, "_bitsets_of", lambda *given: made.append(1) or make(*given))
+    made, make = [], bitsets._bitsets_of
+    monkeypatch.setattr(bitsets, "_bitsets_of", lambda *given: made.append(1) or make(*given))
     for name in ("COPY", "CALL", "PART_WORDS"):
-        monkeypatch.setattr(narrowing, name, 0)
+        monkeypatch.setattr(bitsets, name, 0)
     for name in ("WORDS_PER_TASK", "LONG_ROWS"):
         monkeypatch.setattr(items, name, 0)
     return made
@@ -29,7 +28,7 @@ def test_shorter_bitsets_give_the_counts_of_the_flags(copies, rows, columns):
     flags[0], flags[1] = True, False
     left, right = rng.integers(0, columns, (150, 3)), rng.integers(0, columns, (41, 2))
     left[0], left[1] = 0, 1
-    found = narrowing.narrowed_count(np.array(list(map(pack, flags))), left, right, flags.mean(axis=1))
+    found = bitsets.narrowed_count(np.array(list(map(bitsets.pack, flags))), left, right, flags.mean(axis=1))
     assert copies
     assert np.array_equal(found, flags[left].all(axis=1).astype(np.float32) @ flags[right].all(axis=1).T)
 

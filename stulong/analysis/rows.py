@@ -14,8 +14,7 @@ from stulong.errors import InputError, check_choice, option
 from stulong.limits import LEAST_PEOPLE
 from stulong.options import Options
 from stulong.preparing.hints import SURE
-from stulong.preparing.repeats import Columns, Key
-from stulong.preparing.roles import as_weights, check_complete, cluster_among, survey_roles
+from stulong.preparing.roles import Columns, Key, as_weights, check_complete, cluster_among, survey_roles
 from stulong.preparing.where import rows_where
 from stulong.reading.table import Reading
 

@@ -10,8 +10,7 @@ import numpy as np
 from stulong.compiling import in_slices, inner, kernel
 from stulong.core.measures import ExceptionCounts, RuleCounts
 from stulong.counting.bitsets import WORDS, aligned, intersect, popcount
-from stulong.counting.items import Items
-from stulong.counting.itemsets import widen
+from stulong.counting.items import Items, widen
 from stulong.limits import LEAST_PEOPLE
 
 ROWS_PER_TASK = 5_000_000

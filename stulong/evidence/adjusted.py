@@ -14,8 +14,7 @@ from scipy.special import expit, logit
 from stulong.compiling import in_slices
 from stulong.core.measures import ratio
 from stulong.counting.cells import Cells
-from stulong.counting.items import Items
-from stulong.counting.itemsets import distinct, stack
+from stulong.counting.items import Items, distinct, stack
 from stulong.design import Sample
 from stulong.evidence.association import RISK_COLUMNS
 from stulong.evidence.change import Change

@@ -13,8 +13,7 @@ import pandas as pd
 from stulong.core import measures
 from stulong.core.measures import EXCEPTION_COUNTS, RULE_COUNTS
 from stulong.counting.cells import Cells
-from stulong.counting.items import Items
-from stulong.counting.itemsets import distinct
+from stulong.counting.items import Items, distinct
 from stulong.evidence import adjusted, association
 from stulong.evidence.change import Change
 from stulong.evidence.correction import Correction

@@ -10,8 +10,7 @@ import pandas as pd
 from scipy.special import comb
 
 from stulong.counting.bitsets import cross_count, unpack
-from stulong.counting.items import EVERYONE, Items
-from stulong.counting.itemsets import distinct, stack, union
+from stulong.counting.items import EVERYONE, Items, distinct, stack, union
 from stulong.limits import MOST_ITEMSETS, check_count, check_room, progress
 
 COHORT_ROWS = 10_000  # past this, apriori takes longer than all the rest of a search

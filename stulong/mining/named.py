@@ -9,8 +9,7 @@ import pandas as pd
 
 from stulong.core.items import label
 from stulong.core.search import EXCEPTION, RULE
-from stulong.counting.items import Items
-from stulong.counting.itemsets import lengths, union
+from stulong.counting.items import Items, lengths, union
 from stulong.design import Design
 from stulong.errors import InputError
 

@@ -9,8 +9,7 @@ import numpy as np
 
 from stulong.core.measures import RuleCounts
 from stulong.counting.cells import Cells
-from stulong.counting.items import Items
-from stulong.counting.itemsets import distinct, lengths, stack, union
+from stulong.counting.items import Items, distinct, lengths, stack, union
 from stulong.limits import check_room
 
 

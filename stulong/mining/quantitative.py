@@ -10,8 +10,7 @@ from stulong.core.measures import ratio
 from stulong.core.thresholds import check_length, check_number, check_share
 from stulong.counting.bitsets import lowest, unpack
 from stulong.counting.encoding import encode_sample, sampled, without_measurements
-from stulong.counting.items import Items, Table
-from stulong.counting.itemsets import distinct, union
+from stulong.counting.items import Items, Table, distinct, union
 from stulong.design import Design
 from stulong.errors import InputError, check_choice
 from stulong.evidence.correction import Correction

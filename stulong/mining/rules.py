@@ -12,8 +12,7 @@ from stulong.core import measures
 from stulong.core.thresholds import check_length, check_number, check_share
 from stulong.counting.cells import Cells
 from stulong.counting.encoding import encode
-from stulong.counting.items import Items, Table
-from stulong.counting.itemsets import distinct, lengths
+from stulong.counting.items import Items, Table, distinct, lengths
 from stulong.design import Design
 from stulong.evidence import adjusted, association
 from stulong.evidence.correction import Correction

@@ -17,8 +17,7 @@ from stulong.core.search import EXCEPTION, RULE
 from stulong.core.thresholds import check_share
 from stulong.counting.cells import Cells
 from stulong.counting.encoding import encode, without_measurements
-from stulong.counting.items import Items, Table
-from stulong.counting.itemsets import distinct, stack
+from stulong.counting.items import Items, Table, distinct, stack
 from stulong.design import Design
 from stulong.errors import InputError, check_choice
 from stulong.evidence import association

@@ -10,10 +10,9 @@ import numpy as np
 from stulong.compiling import in_slices, kernel
 from stulong.core import measures
 from stulong.core.measures import ExceptionCounts, RuleCounts
+from stulong.counting.bitsets import rarest
 from stulong.counting.cells import Cells
-from stulong.counting.items import Items
-from stulong.counting.itemsets import distinct, stack, union
-from stulong.counting.narrowing import rarest
+from stulong.counting.items import Items, distinct, stack, union
 from stulong.evidence import association
 from stulong.evidence.correction import Correction
 from stulong.evidence.kinds import claims_of

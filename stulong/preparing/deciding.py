@@ -15,9 +15,9 @@ from stulong.limits import LEAST_PEOPLE
 from stulong.preparing.binning import METHODS, as_numbers, bins_for
 from stulong.preparing.identifiers import is_identifier
 from stulong.preparing.order import arranged, ordered_run, span_label
+from stulong.preparing.questionnaire import separator_of, split
 from stulong.preparing.steps import SET_ASIDE, Categories, Pooled, Rarity, Step, pool
 from stulong.preparing.tally import Tally
-from stulong.preparing.ticks import separator_of, split
 
 Choice = str | int | Sequence[Any]
 COMMENT_WORDS = 4  # text is comments if a quarter of it is written once, with this many words on average

@@ -15,11 +15,10 @@ from stulong.preparing import restating
 from stulong.preparing.baskets import refuse_baskets
 from stulong.preparing.binning import METHODS
 from stulong.preparing.deciding import NAME_IT, Choice, Settings, chosen, decide
-from stulong.preparing.questionnaire import Block, blocks, no_questions, skipped_rows
+from stulong.preparing.questionnaire import Block, blocks, no_questions, skipped_rows, tick_boxes, with_distinct_names
 from stulong.preparing.roles import MEANINGS
 from stulong.preparing.steps import SET_ASIDE, Categories, Rarity, Step
 from stulong.preparing.tally import Tally, without_design
-from stulong.preparing.ticks import tick_boxes, with_distinct_names
 
 
 def _with_text_names(table: pd.DataFrame) -> pd.DataFrame:

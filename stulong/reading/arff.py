@@ -9,7 +9,7 @@ import pandas as pd
 from stulong.columns import categories
 from stulong.core.items import check_table, label
 from stulong.errors import InputError
-from stulong.reading.dates import LAST_YEAR
+from stulong.reading.cleaning import LAST_YEAR
 from stulong.reading.declared import is_numeric
 from stulong.saving import write_whole
 

@@ -16,8 +16,8 @@ from stulong.limits import check_memory
 from stulong.options import Options
 from stulong.reading.cells import Cells, Grid
 from stulong.reading.decisions import FILE, Decisions, counted
+from stulong.reading.declared import Labels
 from stulong.reading.header import FIRST_ROWS, find_header
-from stulong.reading.labels import Labels
 
 SPREADSHEETS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 PACKAGES = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".por": "por", ".xpt": "xport", ".sas7bdat": "sas7bdat"}

@@ -11,7 +11,7 @@ from stulong.errors import InputError, option
 from stulong.numerals import is_number
 from stulong.options import Options
 from stulong.reading.cells import is_marker
-from stulong.reading.dates import is_date
+from stulong.reading.cleaning import is_date
 from stulong.reading.decisions import Decisions
 
 FIRST_ROWS = 200

@@ -17,12 +17,18 @@ from stulong.reading import formats
 from stulong.reading.cells import Codes, Grid, codes_for
 from stulong.reading.cleaning import tidy, typed_columns
 from stulong.reading.decisions import FILE, Decisions
-from stulong.reading.declared import as_text, standard_type, without_codes, without_words
+from stulong.reading.declared import (
+    Labels,
+    as_text,
+    labels_in,
+    standard_type,
+    with_labels,
+    without_codes,
+    without_words,
+)
 from stulong.reading.delimited import read_delimited
 from stulong.reading.header import distinct
-from stulong.reading.labels import Labels, labels_in, with_labels
-from stulong.reading.margins import records
-from stulong.reading.surveys import with_records_joined, without_previews
+from stulong.reading.margins import records, with_records_joined, without_previews
 from stulong.reading.text import OPENERS, text_and_encoding
 
 FOR_FRAMES = {"missing", "text", "labels"}
