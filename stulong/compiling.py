@@ -6,9 +6,11 @@ abort the process after a fork or when two Python threads call at once.
 """
 
 import sys
-import threading
+from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import ContextVar, copy_context
 from functools import cache, wraps
 from typing import Any
 
@@ -20,7 +22,7 @@ from stulong.errors import IN_COMMAND
 
 # Division by zero is NumPy's. Without reference counts or a C wrapper, there is half as much to compile.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_thread = threading.local()
+_IS_WORKING = ContextVar("is_working", default=False)  # whether this thread is one of several that take slices
 
 inner: Callable[[Callable[..., Any]], Any] = register_jitable(forceinline=True, **_OPTIONS)  # what only kernels call
 
@@ -75,33 +77,19 @@ def in_slices(work: Callable[[slice], object], length: int, step: int) -> None:
     effect between slices. No thread outlives the call, so the process can fork afterwards.
     """
     starts = range(0, length, step)
-    threads = min(len(starts), config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
-    if threads <= 1 or getattr(_thread, "is_working", False):
-        for start in starts:
-            work(slice(start, start + step))
-        return
-    waiting, turn = iter(starts), threading.Lock()
-    failures: list[BaseException] = []
+    threads = 1 if _IS_WORKING.get() else min(len(starts), config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    waiting = iter(starts)
 
     def take_slices() -> None:
-        _thread.is_working = True
+        _IS_WORKING.set(threads > 1 or _IS_WORKING.get())
         try:
-            while not failures:
-                with turn:
-                    start = next(waiting, None)
-                if start is None:
-                    return
+            for start in waiting:
                 work(slice(start, start + step))
-        except BaseException as failure:
-            failures.append(failure)
         finally:
-            _thread.is_working = False
+            deque(waiting, maxlen=0)  # a failure leaves nothing for the other threads
 
-    helpers = [threading.Thread(target=take_slices) for _ in range(threads - 1)]
+    with ThreadPoolExecutor(max(threads, 1)) as pool:
+        helpers = [pool.submit(copy_context().run, take_slices) for _ in range(threads - 1)]
+        copy_context().run(take_slices)
     for helper in helpers:
-        helper.start()
-    take_slices()
-    for helper in helpers:
-        helper.join()
-    if failures:
-        raise failures[0]
+        helper.result()

@@ -202,6 +202,10 @@ class Sample:
             groups = pd.unique(self.persons * (size + 1) + groups + 1) % (size + 1) - 1
         return totals_by(groups, size, self.counts if self.persons is None else None)
 
+    def degrees(self, rows: np.ndarray | slice) -> float:
+        """The degrees of freedom of some rows: clusters less strata, or infinite where the rows are independent."""
+        return np.subtract(*self.units(rows)) if self.design.is_survey else np.inf
+
     def units(self, rows: np.ndarray | slice) -> tuple[int, int]:
         """How many clusters and strata some rows lie in."""
         assert self.clusters is not None

@@ -95,6 +95,14 @@ def test_equal_weights_change_nothing_and_nearly_equal_ones_little():
         assert search(table.assign(w=weights), design=design)["significant"].sum() >= 0.8 * plain["significant"].sum()
 
 
+def test_weights_cost_no_more_findings_than_losing_as_much_information_does():
+    table = stulong.prepare(stulong.load_nhefs())
+    weights = np.random.default_rng(0).lognormal(0, 0.3, len(table))
+    weighted = stulong.find_exceptions(table.assign(w=weights), design=Design(weight="w"))
+    fewer = table.sample(frac=weights.mean() ** 2 / np.mean(weights**2), random_state=0)  # Kish's effective size
+    assert weighted["significant"].sum() >= 0.8 * stulong.find_exceptions(fewer)["significant"].sum() > 20
+
+
 def test_people_are_counted_among_the_known_rows_however_late_they_come():
     table = pd.DataFrame(
         {"A": ["n"] * 9000 + ["y"] * 70, "B": ["y"] * 9050 + [None] * 20, "who": np.arange(9070) // 10}

@@ -200,11 +200,8 @@ class Items:
 
     @cached_property
     def df(self) -> float:
-        """The whole table's degrees of freedom: clusters less strata, or infinite where the rows are independent."""
-        if not self.sample.design.is_survey:
-            return np.inf
-        clusters, strata = self.sample.units(self.flags([0]))
-        return clusters - strata
+        """The whole table's degrees of freedom."""
+        return self.sample.degrees(self.flags([0]))
 
     @cached_property
     def unweighted(self) -> Self:
@@ -264,28 +261,12 @@ class Items:
             return cross_weigh(self.bits, left, right, self.sample.weights).astype(self.kind_of_count, copy=False)
         if self.rows < LONG_ROWS or len(left) * len(right) * self.bits.shape[1] < WORDS_PER_TASK:
             return cross_count(self.bits, left, right)
-        if right.shape[1] > 1:
-            return narrowed_count(self.bits, left, right, self.shares)
-        # Where an attribute's values share out all the rows, the last one's count follows by subtraction.
-        column = {item: place for place, item in enumerate(right[:, 0].tolist())}
-        runs = [[column[item] for item in run] for run in self._partitions if column.keys() >= set(run)]
-        counted = np.delete(np.arange(len(right)), [run[-1] for run in runs])
-        part = narrowed_count(self.bits, left, np.vstack([right[counted], EVERYONE]), self.shares).T
-        out = np.empty((len(right), len(left)), np.int32)
-        out[counted] = part[:-1]
-        for *others, last in runs:
-            out[last] = part[-1] - out[others].sum(axis=0, dtype=np.int32)
-        return out.T
+        return narrowed_count(self.bits, left, right, self.shares)
 
     @cached_property
     def shares(self) -> np.ndarray:
         """Each item's share of the rows."""
         return self.count(np.arange(len(self.bits))[:, None]) / self.n
-
-    @cached_property
-    def _partitions(self) -> list[range]:
-        runs = zip(self.columns, self.starts, self.sizes, strict=True)
-        return [range(start, start + size) for column, start, size in runs if not column.incomplete]
 
     @cached_property
     def pairs(self) -> np.ndarray:
@@ -397,14 +378,12 @@ class Items:
         sets[np.arange(width) < sizes[:, None]] = np.array([self.number[str(name)] for name in seen], np.int32)[codes]
         return np.sort(sets, axis=1)
 
-    def frozensets(self, sets: np.ndarray, places: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """Itemsets, or those at some places in their list, as frozensets of item names. Each is made once."""
-        names, sizes = np.array(self.names, object), lengths(sets)
-        wanted = np.zeros(len(sets), bool)
-        wanted[places] = True
-        out = np.full(len(sets), frozenset(), object)
+    def frozensets(self, sets: np.ndarray) -> np.ndarray:
+        """Itemsets as frozensets of item names. Each is made once."""
+        sets, places = distinct(sets)
+        names, sizes, out = np.array(self.names, object), lengths(sets), np.full(len(sets), frozenset(), object)
         for size in range(1, sets.shape[1] + 1):
-            rows = np.flatnonzero(wanted & (sizes == size))
+            rows = np.flatnonzero(sizes == size)
             members = zip(*(names[column[rows]] for column in sets.T[-size:]), strict=True)
             out[rows] = np.fromiter(map(frozenset, members), object, len(rows))
         return out[places]

@@ -17,12 +17,13 @@ WORDS = 1024  # of each bitset at a time, so that those of one table stay in the
 ROWS = 4096
 CELLS_PER_PASS = 500  # bitsets count this many cells in the time of one pass over the rows
 BATCH_CELLS = 100_000  # in all lanes together, unless one table has more
+ALWAYS_TESTED = 10_000  # cells, however few the rows
 MOST_CELLS, CELLS_PER_ROW = 2_000_000, 10  # a larger table is too sparse to test, and slow to fit
 
 
 def most_cells(items: Items) -> int:
     """The largest table that is tested."""
-    return int(np.clip(CELLS_PER_ROW * items.n, 10_000, MOST_CELLS))
+    return int(np.clip(CELLS_PER_ROW * items.n, ALWAYS_TESTED, MOST_CELLS))
 
 
 def batches(shapes: np.ndarray) -> Iterator[slice]:

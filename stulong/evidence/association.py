@@ -1,10 +1,12 @@
 """Tests and estimates of one 2 × 2 view of a finding, by whichever method its rows call for.
 
-Independent rows get Fisher's exact test, and a design Wald's on the log odds ratio.
+Independent rows get Fisher's exact test, and a design Wald's on the log odds ratio. Weighted rows without clusters get
+the better of Wald's and of Fisher's on their effective counts.
 `sign` is 1 for the claim that the two sides meet less often than chance would have it, and −1 for more often.
 """
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import TypeAlias
 
 import numpy as np
@@ -23,26 +25,14 @@ from stulong.evidence.variance import (
 )
 from stulong.models.fit import critical_value
 
-EVEN = 2.0  # weights count as nearly equal if none is this many times their mean
 View: TypeAlias = Callable[[ExceptionCounts], RuleCounts]
 Claim: TypeAlias = tuple[View, int]
+whole, inside, outside = map(attrgetter, ["whole", "inside", "outside"])  # the plainest views
 _EACH_CELL = counts_of(np.eye(8).reshape(8, 2, 2, 2))
 _RISKS = ("risk_exposed", "risk_unexposed", "risk_ratio", "risk_difference", "odds_ratio")
 RISK_COLUMNS = [
     f"{name}_{place}{end}" for place in ("inside", "outside") for name in _RISKS for end in ("", "_low", "_high")
 ]
-
-
-def whole(c: ExceptionCounts) -> RuleCounts:
-    return c.whole
-
-
-def inside(c: ExceptionCounts) -> RuleCounts:
-    return c.inside
-
-
-def outside(c: ExceptionCounts) -> RuleCounts:
-    return c.outside
 
 
 def among_a(c: ExceptionCounts) -> RuleCounts:
@@ -100,10 +90,10 @@ def log_p(cells: Cells, *claims: Claim, screen: float | None = None) -> np.ndarr
     if not cells.items.sample.design.is_survey:
         return log_fisher(*((view(cells.known), sign) for view, sign in claims), enough=screen or np.inf)
     found = np.max([(_wald if screen is None else _least_wald)(cells, *claim) for claim in claims], axis=0)
-    if cells.items.sample.design.cluster is not None or cells.items.weights.max() >= EVEN:
+    if cells.items.sample.design.cluster is not None:
         return found
-    counts = _effective_counts(cells)  # Wald's test is weak in small cells, so the slightest weights would cost much
-    return np.minimum(found, log_fisher(*((view(counts), sign) for view, sign in claims)))
+    counts = _effective_counts(cells)  # Wald's test is weak in small cells, so slight weights would cost much
+    return np.minimum(found, log_fisher(*((view(counts), sign) for view, sign in claims), enough=screen or np.inf))
 
 
 def mantel_haenszel(tables: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -19,6 +19,7 @@ DIRECTIONS = pd.CategoricalDtype(["weaker", "stronger"])
 KINDS = pd.CategoricalDtype(["reversed", "weaker", "stronger", "rarer", "commoner", "undetermined"])
 REVERSED, WEAKER, STRONGER, RARER, COMMONER, UNDETERMINED = range(6)
 CHANGED = ["reversed", "weaker", "stronger"]  # the kinds in which the association itself differs
+REVERSAL_LEVEL = 0.1  # the share of alpha at which each side of a searched split must show its direction
 
 
 def sign_of(direction: str) -> int:
@@ -62,6 +63,6 @@ def exception_kinds(cells: Cells, sign: int, correction: Correction, candidates:
 
 
 def interaction_kinds(cells: Cells, change: Change, significant: np.ndarray, alpha: float) -> np.ndarray:
-    """Codes of `KINDS`. The search picked these splits, so a reversal needs each side's test at a tenth of alpha."""
-    reverses = log_p_reversal(cells, change) <= np.log(alpha / 10)
+    """Codes of `KINDS`. The search picked these splits, so a reversal needs each side's test at a stricter level."""
+    reverses = log_p_reversal(cells, change) <= np.log(alpha * REVERSAL_LEVEL)
     return np.select([~significant, reverses, change.weakens], [UNDETERMINED, REVERSED, WEAKER], STRONGER)

@@ -15,7 +15,8 @@ from stulong.compiling import in_slices, kernel
 from stulong.core.measures import ratio
 from stulong.counting.bitsets import lowest
 from stulong.counting.cells import Cells, Room, mark_rows, room_for_rows
-from stulong.models.fit import critical_value
+from stulong.design import Sample
+from stulong.models.fit import critical_value, design_covariance, weights_of
 
 FEW_ROWS, FEW_PEOPLE = 100, 200  # weighted rows, or repeated people, whose number caps the degrees of freedom
 ALL_CELLS = np.ones(8)
@@ -170,6 +171,14 @@ def standard_error(
         return error, df
     in_effect = ratio((squares * second).sum(axis=1) ** 2, (squares**2 * fourth).sum(axis=1))
     return error, np.where(in_effect < few, np.minimum(in_effect, df), df)
+
+
+def error_from(sample: Sample, influence: np.ndarray) -> float:
+    """The error of one estimate, from what each row adds to it."""
+    weights = weights_of(sample, len(influence))
+    if not sample.design.is_survey:
+        return np.sqrt(weights @ influence**2)
+    return np.sqrt(max(design_covariance(sample, influence[:, None]).item(), weights**2 @ influence**2))
 
 
 def log_tail(t: np.ndarray, df: np.ndarray | float) -> np.ndarray:

@@ -13,7 +13,7 @@ from stulong.counting.encoding import columns_named, encode_sample, sampled, wit
 from stulong.design import Design, Sample
 from stulong.errors import InputError
 from stulong.evidence.association import mantel_haenszel
-from stulong.evidence.variance import log_tail, log_tails, ratio_interval
+from stulong.evidence.variance import error_from, log_tail, log_tails, ratio_interval
 from stulong.mining.named import (
     PARTS,
     Named,
@@ -27,7 +27,7 @@ from stulong.mining.named import (
     usual_test,
 )
 from stulong.mining.quantitative import target_of
-from stulong.models.fit import critical_value, design_covariance, records_of, weights_of
+from stulong.models.fit import critical_value, records_of, weights_of
 from stulong.preparing.binning import as_numbers
 
 FINE_BINS = 10  # for a measurement; the intervals that mining uses would leave much of its effect
@@ -62,18 +62,6 @@ def _strata(columns: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
     return strata
 
 
-def _error(sample: Sample, influence: np.ndarray) -> float:
-    """From what each row adds to an estimate. A design's is never below that of independent rows."""
-    weights = weights_of(sample, len(influence))
-    if not sample.design.is_survey:
-        return np.sqrt(weights @ influence**2)
-    return np.sqrt(max(design_covariance(sample, influence[:, None]).item(), weights**2 @ influence**2))
-
-
-def _df(sample: Sample, rows: np.ndarray) -> float:
-    return np.subtract(*sample.units(rows)) if sample.design.is_survey else np.inf
-
-
 class Pooled(NamedTuple):
     """One odds ratio over the strata."""
 
@@ -96,9 +84,9 @@ def _pooled(sample: Sample, strata: np.ndarray, a: np.ndarray, b: np.ndarray, ro
     alike, unlike = alike / alike.sum(), unlike / unlike.sum()
     totals = np.array([both @ (neither / n), only_a @ (only_b / n)])[[0, 1, 1, 0]]
     slopes = (tables[:, ::-1] * [1, -1, -1, 1] / totals - (alike - unlike)[:, None]) / n[:, None]
-    influence, df = slopes.ravel()[cell], _df(sample, informs)
+    influence, df = slopes.ravel()[cell], sample.degrees(informs)
     if sample.design.is_survey:
-        error = _error(sample, influence)
+        error = error_from(sample, influence)
         p = {sign: np.exp(log_tail(sign * np.log(odds) / error, df)) for sign in (1, -1)}
     else:
         error = np.sqrt((alike + unlike) @ (share / totals[0] + (1 - share) / totals[1]) / 2)
@@ -116,8 +104,8 @@ def _of_probe(
     inside, outside = (_pooled(sample, finer, a, b, rows & place) for place in (z, ~z))
     change, error = inside.log_value - outside.log_value, np.hypot(inside.error, outside.error)
     if sample.design.is_survey:
-        error = _error(sample, inside.influence - outside.influence)
-    p_odds = np.exp(log_tails(abs(change) / error, _df(sample, rows))) if np.isfinite(change) else np.nan
+        error = error_from(sample, inside.influence - outside.influence)
+    p_odds = np.exp(log_tails(abs(change) / error, sample.degrees(rows))) if np.isfinite(change) else np.nan
     if test == "interaction":
         p = 1.0 if sign * change > 0 else p_odds
     else:  # the confidence of A ⇒ B moves inside the probe and, for DU, that of B ⇒ A too
@@ -139,8 +127,8 @@ def _of_mean(sample: Sample, strata: np.ndarray, inside: np.ndarray, values: np.
     influence = (signed / np.where(sizes > 0, sizes, 1)).ravel()[group] * (values - means.ravel()[group])
     difference, error, df, (delta, found) = (
         (signed * means).sum(),
-        _error(sample, influence),
-        _df(sample, informs),
+        error_from(sample, influence),
+        sample.degrees(informs),
         claim,
     )
     p = 1.0 if found * difference < 0 else np.exp(log_tails((abs(difference) - delta) / error, df))

@@ -13,7 +13,7 @@ import pandas as pd
 from stulong.core import measures
 from stulong.core.measures import EXCEPTION_COUNTS, RULE_COUNTS
 from stulong.counting.cells import Cells
-from stulong.counting.items import Items, distinct
+from stulong.counting.items import Items
 from stulong.evidence import adjusted, association
 from stulong.evidence.change import Change
 from stulong.evidence.correction import Correction
@@ -51,7 +51,7 @@ def evidence(log_p: np.ndarray, q: np.ndarray, correction: Correction) -> dict[s
 
 def _result(cells: Cells, columns: dict[str, Any], test: str, candidates: int) -> pd.DataFrame:
     sides = zip(PARTS[test], (cells.a, cells.b, cells.z), strict=False)
-    sets = {name: cells.items.frozensets(*distinct(side)) for name, side in sides}
+    sets = {name: cells.items.frozensets(side) for name, side in sides}
     return result(cells.items, sets, columns, test, candidates, degrees_of_freedom(cells))
 
 

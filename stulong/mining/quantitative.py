@@ -14,11 +14,11 @@ from stulong.counting.items import Items, Table, distinct, union
 from stulong.design import Design
 from stulong.errors import InputError, check_choice
 from stulong.evidence.correction import Correction
-from stulong.evidence.variance import log_tails
+from stulong.evidence.variance import error_from, log_tails
 from stulong.mining.frames import evidence, result
 from stulong.mining.frequent import frequent_items, frequent_itemsets
 from stulong.mining.named import SEGMENT, carried, names_in, numbered, parts_of, require
-from stulong.models.fit import design_covariance, records_of
+from stulong.models.fit import records_of
 
 LEAST_TESTED = 30  # rows on each side; with fewer, the normal approximation is not to be trusted
 RUN = 512  # rows, of which a bitset has a whole number
@@ -110,8 +110,7 @@ def _design_errors(items: Items, sets: np.ndarray, values: np.ndarray, described
         inside, known = items.flags(members), items.flags(items.known[members])
         (weight, mean), (weight_rest, mean_rest) = described[:, 1:3, k]
         influence = known * np.where(inside, ratio(values - mean, weight), ratio(mean_rest - values, weight_rest))
-        variance = max(design_covariance(items.sample, influence[:, None]).item(), items.weights**2 @ influence**2)
-        out[:, k] = np.sqrt(variance), np.subtract(*items.sample.units(known))
+        out[:, k] = error_from(items.sample, influence), items.sample.degrees(known)
     return out
 
 

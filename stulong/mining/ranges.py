@@ -23,6 +23,7 @@ from stulong.preparing.deciding import Choice
 from stulong.preparing.preparation import plan_preparation
 from stulong.preparing.steps import Categories
 
+RANGE_BINS = 8  # the intervals that ranges are made of, unless a choice gives their number
 Ranges = Mapping[str, Choice]
 
 
@@ -49,7 +50,7 @@ def _encode(table: pd.DataFrame, ranges: Ranges, max_support: float, design: Des
         check_choice("column", name, analysed.columns)
     refuse_continuous(analysed.drop(columns=list(ranges)))
     used = table[[*ranges, *(design or Design()).columns]]
-    steps = plan_preparation(used, ranges, bins=8, min_share=0, design=design).steps if ranges else {}
+    steps = plan_preparation(used, ranges, bins=RANGE_BINS, min_share=0, design=design).steps if ranges else {}
     attributes = []
     for name, column in analysed.items():
         if name not in ranges:

@@ -41,6 +41,8 @@ from stulong.mining.named import (
 from stulong.mining.quantitative import score_segments
 from stulong.mining.rules import log_p_of_rules
 
+LEAST_DIVIDED = 4  # clusters in a typical stratum, below which `hold_out` keeps strata whole
+
 
 class Kind(NamedTuple):
     """What findings must share to be scored together."""
@@ -281,7 +283,7 @@ def hold_out(
         first, second = (table.assign(**{design.count: part})[part > 0] for part in (counts - taken, taken))
     else:
         strata, units = design.clusters(table)
-        if design.strata is not None and pd.Series(units).groupby(strata).nunique().median() < 4:
+        if design.strata is not None and pd.Series(units).groupby(strata).nunique().median() < LEAST_DIVIDED:
             units = strata
         held = (rng.permutation(units.max() + 1) < round(share * (units.max() + 1)))[units]
         first, second = table[~held], table[held]

@@ -12,6 +12,9 @@ from stulong.preparing.hints import SURE, hints_of
 from stulong.preparing.identifiers import could_be_keys
 from stulong.preparing.tally import Tally
 
+MOST_REPEATING = 0.02  # the share of padded baskets that may hold an item twice
+DISTINCT_IF_NAMED, DISTINCT_IF_NOT = 0.8, 0.95  # the share of a long table's rows that must differ
+
 
 def _are_padded(slots: list[Tally]) -> bool:
     """Whether each row is a list of different items from one stock, filled in turn. Ranked choices are not."""
@@ -30,7 +33,7 @@ def _are_padded(slots: list[Tally]) -> bool:
         return False
     items = np.sort(np.column_stack([np.append(stock.get_indexer(slot.values), -1)[slot.codes] for slot in slots]))
     repeats = ((items[:, 1:] == items[:, :-1]) & (items[:, 1:] >= 0)).any(axis=1)
-    return bool(np.average(repeats, weights=slots[0].sample.counts) < 0.02)
+    return bool(np.average(repeats, weights=slots[0].sample.counts) < MOST_REPEATING)
 
 
 def _are_long(basket: Tally, item: Tally, alone: bool) -> bool:
@@ -44,8 +47,8 @@ def _are_long(basket: Tally, item: Tally, alone: bool) -> bool:
     pairs = len(pd.unique(basket.codes.astype(np.int64) * (len(item.values) + 1) + item.codes))
     in_runs = np.count_nonzero(np.diff(basket.codes)) < 1.1 * baskets
     if is_named:
-        return bool(pairs > 0.8 * records)
-    return bool(pairs > 0.95 * records and item.is_text and baskets > 20 and (in_runs or records > 200))
+        return bool(pairs > DISTINCT_IF_NAMED * records)
+    return bool(pairs > DISTINCT_IF_NOT * records and item.is_text and baskets > 20 and (in_runs or records > 200))
 
 
 def refuse_baskets(tallies: Mapping[str, Tally], mined: Collection[str], chosen: Collection[str]) -> None:

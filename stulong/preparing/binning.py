@@ -28,6 +28,7 @@ METHODS = {"frequency": "equal frequency", "width": "equal width", "cluster": "c
 MOST_BINS = 100
 LEAST_SHARE = 0.02  # of an interval that entropy or clustering splits off
 MOST_CLASSES = 100  # entropy takes the rarer values of a target as one
+MOST_MOVED = 0.01  # the share of the weight that rounding may move across a cut
 MOST_AT_AN_END = 9  # codes such as 999 at one end of a measurement
 _DAY = pd.Timedelta(days=1)
 _EPOCH = pd.Timestamp("1970-01-01")
@@ -141,7 +142,7 @@ class Rounding:
     def _one(self, cut: float, width: float, digits: int) -> float:
         place, private = int(np.searchsorted(self.values, cut)), self._is_private(cut)
         aim = float(self.values[place - 1] + self.values[place] + self.whole) / 2 if private else cut
-        slack = self._below[-1] / 100
+        slack = self._below[-1] * MOST_MOVED
         if self.dates:
             if private:  # it may be a birthday, so it may pass a neighbour or two
                 slack = max(slack, self.weights[place - 1 : place + 1].sum())
@@ -158,7 +159,7 @@ class Rounding:
         return [*discreet, *near, cut][0]
 
     def readable(self, cuts: np.ndarray, digits: int) -> tuple[float, ...]:
-        """Round each cut to a few digits of the narrower interval beside it, if that moves at most 1% of the weight."""
+        """Round each cut to a few digits of the narrower interval beside it, if that moves little of the weight."""
         low, high = self.values[[0, -1]]
         cuts = np.unique(np.ceil(cuts - 1e-9) if self.whole else cuts)
         cuts = cuts[(cuts > low) & (cuts <= high)]

@@ -21,6 +21,7 @@ from stulong.preparing.tally import Tally
 
 Choice = str | int | Sequence[Any]
 COMMENT_WORDS = 4  # text is comments if a quarter of it is written once, with this many words on average
+LEAST_COMMON = 0.25  # many values are free text if the common ones hold less than this share of the rows
 NAME_IT = "it is used if an option names it"
 MOST_DECLARED = 30  # a categorical with no more values than this is never cut into intervals
 
@@ -124,7 +125,7 @@ def _is_free_text(tally: Tally, rarity: Rarity) -> bool:
         return False
     wanted = rarity.wanted(tally.labels) if rarity.keep else False
     common = rarity.common(tally.sample, tally.totals, tally.people, wanted)
-    return bool(tally.totals[common].sum() < tally.totals.sum() / 4 and not (common & wanted).any())
+    return bool(tally.totals[common].sum() < LEAST_COMMON * tally.totals.sum() and not (common & wanted).any())
 
 
 def _are_comments(tally: Tally) -> bool:

@@ -1,6 +1,7 @@
 """What a column's name or variable label hints at. No hint is acted on unless the column's content agrees."""
 
 import re
+from collections import defaultdict
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,6 +15,7 @@ class Strength(IntEnum):
 
 
 NONE, IN_SURVEY, MAYBE, SURE = Strength
+Hints = dict[str, Strength]  # the strength of each kind of hint
 
 
 class Hint(NamedTuple):
@@ -105,13 +107,6 @@ _PATTERNS = [re.compile(hint.pattern) for hint in HINTS]
 _CAPITAL_KEY = re.compile(r"[A-Z]+(?<!AC|BR|AL)(?<![AOPUV])ID")  # FAMID, and not ACID, LIPID or COVID
 
 
-class Hints(dict[str, Strength]):
-    """The strength of each kind of hint."""
-
-    def __missing__(self, kind: str) -> Strength:
-        return NONE
-
-
 def words(name: object) -> str:
     """A name in lower case, with a space between its words.
 
@@ -129,7 +124,7 @@ def hints_of(name: str, label: str = "") -> Hints:
     ('SURE', 'MAYBE')
     """
     texts = {form for text in (words(name), words(label)) for form in (text, text.replace(" ", ""))} - {""}
-    found = Hints({"group": SURE} if _CAPITAL_KEY.fullmatch(name) else {})
+    found = defaultdict(lambda: NONE, {"group": SURE} if _CAPITAL_KEY.fullmatch(name) else {})
     for hint, pattern in zip(HINTS, _PATTERNS, strict=True):
         if any(map(pattern.fullmatch, texts)):
             found[hint.kind] = max(found[hint.kind], hint.strength)

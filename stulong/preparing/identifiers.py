@@ -15,6 +15,7 @@ from stulong.preparing.tally import Tally, labels_of
 
 PEAKED = 0.4  # a measurement's middle half spans less of its range than this; that of codes spans about 0.5
 KNOWN_NAMES = 0.3  # the share of a column's values with a common given name that shows them to be people
+CONTACTS = 0.25  # the share of its values that are addresses or phone numbers and show the same
 LEAST_NAMES = 8  # fewer capitalised phrases are the answers to a question
 _CONTACT = re.compile(
     r"[^@\s]+@[^@\s]+\.\w+|\+\d[\d ()./-]{7,}\d|\(?\d{3}\)?[ .-]\d{2,3}[ .-]\d{4}|0\d{2,4}[ /-]?\d{3,4} ?\d{4}"
@@ -69,7 +70,7 @@ def people_named(hints: Hints, values: pd.Index) -> Strength:
     def share(pattern: re.Pattern[str]) -> float:
         return float(np.mean([bool(pattern.fullmatch(text)) for text in some] or 0))
 
-    if share(_CONTACT) > 0.25 or (hints["phone"] and len(some) > 2 and share(_DIALLED) > 0.8):
+    if share(_CONTACT) > CONTACTS or (hints["phone"] and len(some) > 2 and share(_DIALLED) > 0.8):
         return SURE
     if len(some) < 3:
         return NONE

@@ -21,6 +21,7 @@ from stulong.preparing.tally import Tally, labels_of
 
 BY_CHANCE = 1e-5  # a group in which nobody ticked was not asked, if chance would give that less often
 LEFT_RATIO = 3  # those who ticked nothing had left, if they answered nothing more this many times as often as others
+DIP_ERRORS = 3  # standard errors by which fewer ticked one box than none or two, where the none are skips
 TICKS = {"1", "x", "y", "yes", "true", "on", "checked", "selected", "ticked", "mentioned", "✓", "✔", "☑"}
 NO_TICKS = {"0", "n", "no", "false", "none", "off", "unchecked", "not selected", "not mentioned"}
 
@@ -172,7 +173,11 @@ def _with_skips(block: Block, tallies: Tallies) -> Block:
             rest &= ~left
 
     none, one, two = (counts[rows].sum() for rows in (rest, ticked == 1, ticked == 2))
-    if block.question and len(block.ticks) > 2 and all(more - one > 3 * np.sqrt(more + one) for more in (none, two)):
+    if (
+        block.question
+        and len(block.ticks) > 2
+        and all(more - one > DIP_ERRORS * np.sqrt(more + one) for more in (none, two))
+    ):
         return Block(block.question, block.ticks, is_required=True, evidence=("far more ticked nothing than one box",))
     return block
 

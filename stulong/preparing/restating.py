@@ -13,6 +13,7 @@ from stulong.preparing.steps import SET_ASIDE, Categories, Step
 from stulong.preparing.tally import Tally
 
 SAME_INTERVAL = 0.85  # two dates restate each other if this share of the rows is in the same interval of both
+TWIN_ROWS = 5  # for each value, below which two columns may match one to one by chance
 Tallies = Mapping[str, Tally]
 
 
@@ -28,7 +29,7 @@ def twins(tallies: Tallies, steps: Mapping[str, Step], protected: Collection[str
     found = {}
     for name in sorted(tallies, key=lambda name: (name not in protected, tallies[name].is_numeric)):
         tally = tallies[name]
-        if steps[name].action != SET_ASIDE and len(tally.values) <= tally.sample.records / 5:
+        if steps[name].action != SET_ASIDE and len(tally.values) <= tally.sample.records / TWIN_ROWS:
             twin = first.setdefault(_fingerprint(tally), name)
             if twin != name and name not in protected:
                 found[name] = Step(SET_ASIDE, f"restates {twin}")

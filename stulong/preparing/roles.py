@@ -37,6 +37,9 @@ TRAIT_GAP = 0.1  # a trait differs within a key by less than this share of its d
 SURE_SIGNS = 3
 ALIKE_P = 1e-3  # the chance of finding that independent rows are alike in any column
 LEAST_DESIGN_EFFECT = 1.2  # the inflation of a variance from which rows count as alike
+PANEL_SHARE = 0.8  # in a panel, more than this share of the rows have a key that repeats
+BALANCED_SHARE = 0.6  # groups are equal if this share of them have one size
+RESCALED_GAP = 0.005  # a weight whose mean is this near to 1 was rescaled
 MOST_ROWS, MOST_PAIRS = 50_000, 500  # the random rows, and the pairs of them, that evidence is taken from
 BODY_SPREAD = 0.45  # body weights seldom have a larger coefficient of variation, and sampling weights often do
 FEW_WEIGHTS = 40  # weights with no more values than this are those of strata or countries
@@ -155,14 +158,14 @@ class Columns:
 
     def _is_panel(self, key: Tally) -> bool:
         occasions = (self.tallies[name] for name in self.hinting("occasion"))
-        return _repeated_share(key) > 0.8 and any(self._is_once_in(key, other) for other in occasions)
+        return _repeated_share(key) > PANEL_SHARE and any(self._is_once_in(key, other) for other in occasions)
 
     def _layout(self, key: Tally) -> tuple[bool, bool]:
         """Whether most values have the same number of rows, and whether the rows of each stand together."""
         if key.name not in self._layouts:
             codes = pd.factorize(self.table[key.name])[0]
             sizes = np.bincount(known := codes[codes >= 0])
-            is_balanced = np.bincount(sizes)[2:].max(initial=0) >= 0.6 * len(sizes)
+            is_balanced = np.bincount(sizes)[2:].max(initial=0) >= BALANCED_SHARE * len(sizes)
             self._layouts[key.name] = bool(is_balanced), bool(np.count_nonzero(np.diff(known)) < len(sizes))
         return self._layouts[key.name]
 
@@ -334,7 +337,7 @@ def _weight(columns: Columns, name: str, in_survey: bool) -> Strength:
     if hints["measure"] or is_coded or weights.min() < 0 or not 0 < weights.max() < np.inf:
         return NONE
     mean, spread = weights.mean(), weights.std() / weights.mean()
-    if weights.min() < 1 and spread > 0.05 and abs(mean - 1) < 0.005:  # rescaled
+    if weights.min() < 1 and spread > 0.05 and abs(mean - 1) < RESCALED_GAP:
         return SURE
     has_bodies = mean < HEAVIEST_BODY and bool(columns.hinting("body"))
     is_no_body = mean > HEAVIEST_BODY or spread > (BODY_SPREAD / 2 if has_few else BODY_SPREAD)

@@ -121,7 +121,7 @@ def pool(tally: Tally, among: np.ndarray, rarity: Rarity, scale: Collection[str]
         return Pooled(values)
     rare = among.copy()
     rare[among] = ~stays
-    if tally.people_with(rare) < sample.floor:
+    if tally.people_in(np.where(rare, 0, -1), 1)[0] < sample.floor:
         return Pooled(values, None, f"answers that {sample.too_few} gave count as missing")
     rest = pool_name(names)
     return Pooled(values, rest, f"rare values became {rest!r}")

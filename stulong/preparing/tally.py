@@ -78,10 +78,6 @@ class Tally:
             return totals_by(groups, size, self.records)
         return self.sample.people(np.append(groups, -1)[self.codes], size)
 
-    def people_with(self, chosen: np.ndarray) -> float:
-        """The people with any of the chosen values."""
-        return self.people_in(np.where(chosen, 0, -1), 1)[0]
-
     @property
     def has_blanks(self) -> bool:
         return self.records.sum() < self.sample.records

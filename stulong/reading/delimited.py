@@ -21,6 +21,7 @@ from stulong.reading.header import FIRST_ROWS, find_header, usual_width
 
 # Of two that fit alike, the earlier is less likely to be part of the values.
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
+LEAST_FIT = 0.3  # the share of the first rows that a separator must cut alike
 NOTHING = "\x1f"  # the separator of a file with one column
 LINE_END = r"\r\n|\r|\n"
 
@@ -62,7 +63,7 @@ def _separator(start: str, choices: str) -> str:
             "The lines have different lengths and list the same items: this is the basket layout, with one basket on "
             "each line. Give each item a column, by the recipe for baskets in docs/preparing.md."
         )
-    return best if fit(best)[0] >= 0.3 else NOTHING
+    return best if fit(best)[0] >= LEAST_FIT else NOTHING
 
 
 def _parse(body: str, separator: str, width: int) -> tuple[list[Cells], list[Any]]:
