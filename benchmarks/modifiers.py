@@ -117,9 +117,7 @@ def coverage() -> None:
     for z in (0, 2, 4, 6):
         makers = [maker for kind in KINDS for maker in planted(kind, z=z)]
         raw, shrunk, significant = np.array([trials.covers(trial) for trial in drawn(f"z {z}", makers, 240)]).T
-        rates = (
-            f"{100 * own.mean():.0f} of {len(own)}" for own in (raw, shrunk, raw[significant], shrunk[significant])
-        )
+        rates = (f"{own.mean():.0%} of {len(own)}" for own in (raw, shrunk, raw[significant], shrunk[significant]))
         row(f"A planted z of {z}", *rates)
 
 
