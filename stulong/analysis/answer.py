@@ -15,7 +15,7 @@ from stulong.errors import InputError, listed, option
 from stulong.evidence.correction import Correction
 from stulong.limits import LEAST_PEOPLE, progress
 from stulong.models.effects import COPIED, Effect, Levels, Model, copying, effects_of, subgroup_effects
-from stulong.models.fit import weights_of
+from stulong.models.fit import records_of, weights_of
 from stulong.models.incidence import curve
 from stulong.models.survival import Survival
 from stulong.models.terms import terms
@@ -46,6 +46,16 @@ class Answer:
     confounders: Confounders
     alpha: float
 
+    def __post_init__(self) -> None:
+        """A reference that would change nothing is most likely meant for another column."""
+        asked = self.question
+        for name in (name for name in asked.table if name not in {*asked.exposures, *asked.outcomes}):
+            if asked.options.reference and asked.reference(name) is not None:
+                raise InputError(
+                    f"Column {name!r} has a reference, but is neither an exposure nor the outcome. "
+                    f"Add it to {option('exposures')}, or take it out of {option('reference')}."
+                )
+
     @property
     def is_asked(self) -> bool:
         """Whether the exposures were named. If not, every column is one."""
@@ -57,22 +67,30 @@ class Answer:
         weights = weights_of(sample, len(outcome.values))
         adjusters = terms(self.question.adjusters, sample.weights, outcome.events(weights))
         model = Model(outcome, sample, adjusters)
-        if model.is_adjusted and weights @ model.known < 2 * adjusters.matrix.shape[1] + LEAST_PEOPLE:
+        if (
+            model.is_adjusted
+            and records_of(sample, len(weights)) @ model.known < 2 * adjusters.matrix.shape[1] + LEAST_PEOPLE
+        ):
             raise InputError(
                 f"The columns held fixed make {adjusters.matrix.shape[1]:,} terms, and only {model.known.sum():,} rows "
-                f"know them all; {self.costliest(model)[0]!r} costs the most. Adjust for fewer columns."
+                f"know them all; {self.costliest(model)[0]!r} costs the most. Take some out of {option('adjust')}."
             )
         if not outcome.events(weights * model.known):
             raise InputError(
                 f"In the rows where every column of the model is known, {self.target.name!r} never happens, or always "
                 f"does. Name another {option('outcome')}, or keep more rows."
             )
+        if copies := copying(model, outcome.values[:, None]):
+            raise InputError(
+                f"Column {listed(copies)} gives the outcome {self.target.name!r}, so nothing is left to explain. "
+                f"Take it out of {option('adjust')}."
+            )
         return model.warmed()
 
     @staticmethod
     def costliest(model: Model) -> tuple[str, int]:
         """The adjuster that is missing in most rows with an outcome, or else has most terms; and those rows."""
-        records = weights_of(model.sample, len(model.known)) if model.sample.design.count else 1
+        records = records_of(model.sample, len(model.known))
         lost = {
             x: int((records * (model.outcome.known & ~rows)).sum())
             for x, rows in model.adjusters.known_by_column.items()
@@ -97,8 +115,10 @@ class Answer:
                 f"Exposure {name!r} needs a reference and another level, each of {LEAST_PEOPLE} people whose outcome "
                 f"and adjusters are known. Choose another {option('reference')}, or keep more rows."
             )
-        if any(row["note"] == COPIED for row in rows):
-            copies = copying(self.model.without(name), exposure)
+        levels = np.where(exposure.codes < 0, np.nan, np.arange(len(exposure.labels))[:, None] == exposure.codes)
+        is_copied, measured = any(row["note"] == COPIED for row in rows), self.question.variables.measured.get(name)
+        copies = copying(self.model.without(name), levels.T if measured is None else measured[:, None])
+        if is_copied or (copies and measured is not None):
             raise InputError(
                 f"{f'Column {listed(copies)} gives' if copies else 'Together, the columns held fixed give'} the "
                 f"exposure {name!r}, so its effect cannot be told apart. Take it out of {option('adjust')}, or "

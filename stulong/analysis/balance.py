@@ -10,6 +10,7 @@ from stulong.analysis.variables import Variables
 from stulong.core.measures import ratio
 from stulong.limits import LEAST_PEOPLE
 from stulong.models.effects import Levels
+from stulong.models.fit import records_of
 from stulong.models.numeric import Numeric
 
 COLUMNS = ["exposure", "level", "column", "value", "n", "count", "mean", "sd", "standardised_difference"]
@@ -22,25 +23,18 @@ def _rows(variables: Variables, exposure: Levels, name: str) -> Iterator[dict[st
     known = (exposure.codes >= 0) & (np.isfinite(variables.measured[name]) if is_measured else codes >= 0)
     arms, sample, size = exposure.codes[known], variables.items.sample.take(known), len(exposure.labels)
     shown = np.flatnonzero(sample.people(arms, size) >= LEAST_PEOPLE)
-    records = sample.weights if sample.design.count is not None else None
+    records = records_of(sample, len(arms))
     n = np.bincount(arms, records, size)
-    if is_measured:
-        columns = {None: variables.measured[name][known]}
-    else:
-        columns = {text: (codes[known] == level).astype(float) for level, text in enumerate(labels)}  # type: ignore[misc]
-    for value, numbers in columns.items():
+    columns: dict[str | None, np.ndarray] = {None: variables.measured[name][known]} if is_measured else {}
+    for value, numbers in (columns or {text: codes[known] == level for level, text in enumerate(labels)}).items():
         mean, sd = Numeric(numbers).describe(arms, size, sample).values()
         variance = sd**2 if is_measured else mean * (1 - mean)
-        difference = ratio(mean - mean[0], np.sqrt((variance + variance[0]) / 2)) if 0 in shown else np.nan * mean
-        own = (
-            {"sd": sd}
-            if is_measured
-            else {"count": np.bincount(arms, numbers if records is None else numbers * records, size)}
-        )
+        difference = ratio(mean - mean[0], np.sqrt((variance + variance[0]) / 2))
+        own = {"sd": sd} if is_measured else {"count": np.bincount(arms, numbers * records, size)}
         for arm in shown:
             row = {"exposure": exposure.name, "level": exposure.labels[arm], "column": name, "value": value}
             row |= {"n": int(n[arm]), "mean": mean[arm]} | {key: each[arm] for key, each in own.items()}
-            yield row | {"standardised_difference": difference[arm] if arm else np.nan}
+            yield row | {"standardised_difference": difference[arm] if arm and 0 in shown else np.nan}
 
 
 def balance(variables: Variables, exposures: list[Levels], names: list[str]) -> pd.DataFrame:

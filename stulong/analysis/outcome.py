@@ -1,13 +1,12 @@
 """Which kind of outcome a column is, and the values that the model takes from it."""
 
 import math
-import re
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from stulong.analysis.references import default_reference, is_absence
+from stulong.analysis.references import default_reference, is_absence, may_mean_no_event
 from stulong.analysis.variables import Variables
 from stulong.columns import categories, label
 from stulong.errors import DoubtError, InputError, option
@@ -21,7 +20,7 @@ from stulong.preparing.binning import as_numbers
 from stulong.preparing.order import arranged, ordered_run
 
 HORIZON_QUANTILE = 0.75  # of the follow-up times, which is rounded down to give the default horizon
-_SAYS_NO_EVENT = re.compile(r"cens|cnsr|alive|surviv(ed|or)", re.IGNORECASE)  # in such a column, 1 may be either
+LEAST_TIMED = 0.5  # the share of those with the event, and of those without, who must have a time
 
 
 class Target(NamedTuple):
@@ -37,14 +36,17 @@ def _ask_event(levels: Levels) -> DoubtError:
     return DoubtError(f"Which value of {levels.name!r} is the event?", answers)
 
 
-def _censoring(levels: Levels, event: int | None, said: int | None) -> int:
-    """The level that means that no event was seen."""
+def _censoring(levels: Levels, event: int | None, said: int | None) -> list[int]:
+    """The levels that mean that no event was seen. Beside CNSR=0, all the others are reasons for censoring."""
     others = [place for place in range(len(levels.labels)) if place != event]
     absent = [place for place in others if is_absence(levels.labels[place])]
-    if said is not None or len(others) == 1:
-        return others[0] if said is None else said
-    if len(absent) == 1 and not _SAYS_NO_EVENT.search(levels.name):
-        return absent[0]
+    is_reversed = may_mean_no_event(levels.name)
+    if said is not None:
+        return [said]
+    if len(others) == 1 or (is_reversed and event is not None and levels.labels[event] == "0"):
+        return [*others, len(levels.labels)] if len(others) > 1 else others
+    if len(absent) == 1 and not is_reversed:
+        return absent
     if event is None:
         raise _ask_event(levels)
     answers = {f"it is {levels.labels[k]!r}": {"reference": f"{levels.name}={levels.labels[k]}"} for k in others}
@@ -97,18 +99,26 @@ def time_to_event(
     name, sample = str(raw.name), variables.items.sample
     levels = variables.levels(name)
     if name in variables.measured:
-        raise InputError(f"With a time, the outcome must say who had the event, and {name!r} is a measurement.")
-    censored = _censoring(levels, event, censored)
-    kinds = [place for place in range(len(levels.labels)) if place != censored]
+        raise InputError(
+            f"With a time, the outcome must say who had the event, and {name!r} is a measurement. "
+            f"Name another {option('outcome')}, or leave out {option('time')}."
+        )
+    unseen = _censoring(levels, event, censored)
+    kinds = [place for place in range(len(levels.labels)) if place not in unseen]
     if event is None and len(kinds) > 1:
         raise _ask_event(Levels(name, levels.codes, [levels.labels[place] for place in kinds]))
     event = kinds[0] if event is None else event
-    if event == censored:
+    if event in unseen:
         raise InputError(f"The event of {name!r} cannot be its reference too. Change {option('reference')}.")
     codes, times = _codes_for_model(levels, raw), _times(time)
-    values = np.select([codes < 0, codes == event, codes == censored], [np.nan, 1, 0], 2)
-    counts = sample.weights if sample.design.count is not None else None
-    outcome = Survival(values, times, _horizon(times, variables, str(time.name), horizon), counts)
+    values = np.select([codes < 0, codes == event, np.isin(codes, unseen)], [np.nan, 1, 0], 2)
+    for who, rows in {"without the event": values == 0, "with the event": values == 1}.items():
+        if np.isfinite(times).any() and np.isfinite(times[rows]).sum() < LEAST_TIMED * rows.sum():
+            raise InputError(
+                f"The time {time.name!r} is missing for most rows {who}, and the others would mislead. Give everyone "
+                f"the time to the event or to the end of follow-up, or add {option('time', 'none')}."
+            )
+    outcome = Survival(values, times, _horizon(times, variables, str(time.name), horizon), sample.counts)
     competing = ", ".join(levels.labels[place] for place in kinds if place != event) or "rare ones"
     remark = f"Other events ({competing}) compete: they end follow-up, and risks allow for them."
     return Target(outcome, f"{name}={levels.labels[event]}", remark if (values == 2).any() else "")

@@ -55,3 +55,8 @@ def matching_level(value: object, labels: Sequence[str]) -> int | None:
     if (text := label(value)) in labels:
         return list(labels).index(text)
     return next((place for place, own in enumerate(labels) if plain(own) == plain(text)), None)
+
+
+def may_mean_no_event(name: str) -> bool:
+    """Whether a column's name says that its 1 may stand for no event, as with CNSR or alive."""
+    return bool(re.search(r"cens|cnsr|alive|surviv(ed|or)", name, re.IGNORECASE))

@@ -6,14 +6,13 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
-from scipy.special import chdtrc
 
 from stulong.design import Sample
 from stulong.limits import LEAST_PEOPLE
-from stulong.models.fit import Comparisons, Fit, Inference, Outcome, design_matrix, fit, records_of, unaliased
+from stulong.models.fit import Comparisons, Fit, Inference, Outcome, design_matrix, fit, records_of
 from stulong.models.terms import Terms
 
+LEAST_LEFT = 0.001  # an adjuster that leaves less of the variance of an exposure, or of the outcome, is a copy of it
 Effect = dict[str, Any]  # one row of `analysis.effects`
 UNSETTLED = "no estimate: an arm has no event, or only events, or the fit did not settle"
 COPIED = "no estimate: the columns held fixed give the exposure"
@@ -93,14 +92,6 @@ def _dummies(codes: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return (levels[:, None] == codes).T
 
 
-def _likelihood_ratio(model: Model, full: Fit, *blocks: np.ndarray) -> float:
-    """The p of a fit against a smaller one. It needs no finite estimate, but does need independent rows."""
-    smaller = model.fit(*blocks)
-    deviance = 2 * (full.working.log_likelihood - smaller.working.log_likelihood)
-    df = full.kept.sum() - smaller.kept.sum()
-    return float(chdtrc(df, max(deviance, 0))) if df > 0 and full.is_model_based else np.nan
-
-
 class Compared(NamedTuple):
     """Some comparisons from one fit."""
 
@@ -111,23 +102,35 @@ class Compared(NamedTuple):
 
 
 def compare(model: Model, exposed: np.ndarray, groups: np.ndarray | None = None) -> Compared:
-    """The effect of each column of `exposed`: in the whole sample or, with `groups`, each in the group of its place."""
+    """The effect of each column of `exposed`: in the whole sample or, with `groups`, each in the group of its place.
+
+    A difference has no more degrees of freedom than its smaller arm: skewed or binary values need that.
+    """
     size, rows = exposed.shape[1], len(exposed)
     mains = np.zeros((rows, 0)) if groups is None else _dummies(groups, np.arange(1, size))
     fitted = model.fit(mains, exposed)
     terms = np.arange(fitted.matrix.shape[1] - size, fitted.matrix.shape[1])
     places = (np.zeros(size, int), np.zeros(rows, int)) if groups is None else (np.arange(size), groups)
     estimates = model.outcome.compare(fitted, Comparisons(terms, *places))
+    own_scale = model.outcome.measures[-1]
+    if fitted.is_crowded:
+        corrected = estimates[own_scale].values - [fitted.bias(term) for term in terms]
+        estimates[own_scale] = estimates[own_scale]._replace(values=corrected)
     found = {measure: fitted.infer(own) for measure, own in estimates.items()}
-    lacking = np.isnan(found[model.outcome.measures[-1]].errors)
-    for measure, (values, covariance, df) in found.items():
-        if groups is not None and model.sample.design.is_survey:
-            df = np.array([np.subtract(*model.sample.units(groups == group)) or np.nan for group in range(size)], float)
+    lacking = np.isnan(found[own_scale].errors)
+    records = records_of(model.sample, rows)
+    unexposed = np.bincount(places[1], records * ~exposed.any(axis=1), size)[places[0]]
+    smaller_arm = np.minimum(records @ exposed, unexposed)
+    for measure, own in found.items():
         has_none = lacking & (is_ratio(measure) | ~fitted.kept[terms])
-        found[measure] = Inference(np.where(has_none, np.nan, values), covariance * np.outer(~lacking, ~lacking), df)
+        found[measure] = own._replace(
+            values=np.where(has_none, np.nan, own.values),
+            covariance=np.where(np.outer(~lacking, ~lacking), own.covariance, 0),
+            df=own.df if is_ratio(measure) else np.minimum(own.df, (smaller_arm - 1).clip(1)),
+        )
     p = np.full(size, np.nan)
     for place in np.flatnonzero(lacking & fitted.kept[terms] & fitted.is_model_based):
-        p[place] = _likelihood_ratio(model, fitted, mains, np.delete(exposed, place, axis=1))
+        p[place] = fitted.score_test(model.fit(mains, np.delete(exposed, place, axis=1)))
     why = np.where(fitted.kept[terms] | (not model.is_adjusted) | (groups is not None), UNSETTLED, COPIED)
     return Compared(found, p, np.where(lacking, why, None).tolist(), fitted)  # type: ignore[call-overload]
 
@@ -174,7 +177,7 @@ def effects_of(model: Model, exposure: Levels) -> list[Effect]:
     described = describe(model, codes, len(exposure.labels))
     statistic, p = compared.by_measure[model.outcome.measures[-1]].wald()
     if not np.isnan(compared.p_unsettled).all():
-        p = _likelihood_ratio(model, compared.fitted)
+        p = compared.fitted.score_test(model.fit())
     figures = {name: (figures_of(compared, name), crude and figures_of(crude, name)) for name in model.outcome.measures}
     return [
         _effect(exposure, level, measure, own[place], None if unadjusted is None else unadjusted[place])
@@ -217,7 +220,7 @@ def subgroup_effects(model: Model, exposure: Levels, subgroup: Levels) -> Iterat
     p_interaction = {measure: own.differences().wald()[1] for measure, own in joint.by_measure.items()}
     if not np.isnan(joint.p_unsettled).all():
         mains = _dummies(groups, np.arange(1, len(shown)))
-        p_interaction[model.outcome.measures[-1]] = _likelihood_ratio(model, joint.fitted, mains, exposed)
+        p_interaction[model.outcome.measures[-1]] = joint.fitted.score_test(model.fit(mains, exposed))
     figures = {measure: figures_of(joint, measure) for measure in crude} if model.is_adjusted else crude
     described = describe(model, 2 * groups + exposed, 2 * len(shown))
     for place, level in enumerate(shown):
@@ -228,12 +231,14 @@ def subgroup_effects(model: Model, exposure: Levels, subgroup: Levels) -> Iterat
             yield effect | named | counts | {"p_interaction": p_interaction[measure]}
 
 
-def copying(model: Model, exposure: Levels) -> list[str]:
-    """The adjusters each of which gives some level of the exposure by itself."""
-    rows = model.known & (exposure.codes >= 0)
-    levels, terms = _dummies(exposure.codes[rows], pd.unique(exposure.codes[rows])[1:]), model.adjusters.take(rows)
-    found = []
+def copying(model: Model, values: np.ndarray) -> list[str]:
+    """The adjusters each of which all but gives one of some columns of numbers by itself, where those are known."""
+    rows = np.flatnonzero(model.known & np.isfinite(values).all(axis=1))
+    rows = rows[:: 1 + len(rows) // 20_000]
+    found, terms, centred = [], model.adjusters.take(rows), values[rows] - values[rows].mean(axis=0)
     for name in terms.known_by_column:
-        matrix = np.column_stack([np.ones(rows.sum()), terms.matrix[:, terms.owners == name], levels])
-        found += [name] * (not unaliased(matrix.T @ matrix)[-levels.shape[1] :].all())
+        own = np.column_stack([np.ones(len(rows)), terms.matrix[:, terms.owners == name]])
+        left = centred - own @ np.linalg.lstsq(own.T @ own, own.T @ centred)[0]
+        if ((left**2).sum(axis=0) < LEAST_LEFT * (centred**2).sum(axis=0)).any():
+            found.append(name)
     return found

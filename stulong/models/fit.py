@@ -15,6 +15,7 @@ MOST_STEPS = 100
 LONG = 60_000  # rows, past which a fit starts from that of a part of them
 SETTLED = 1e-12  # twice what a further step would add to the log likelihood, for rows of average weight
 RUNAWAY = 0.01  # a step that an estimate still takes when the likelihood has stopped rising
+CROWDED = 20  # terms, past which a fit with fewer events than their square is corrected for bias
 ALIASED = 1e-9  # the share of a term that the earlier ones leave, below which it adds nothing
 
 
@@ -100,7 +101,7 @@ def weights_of(sample: Sample, rows: int) -> np.ndarray:
 
 def records_of(sample: Sample, rows: int) -> np.ndarray:
     """How many records each row is."""
-    return np.ones(rows) if sample.design.count is None else weights_of(sample, rows)
+    return np.ones(rows) if sample.counts is None else sample.counts
 
 
 def totals_by(groups: np.ndarray, size: int, matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -131,9 +132,10 @@ def unaliased(products: np.ndarray) -> np.ndarray:
 
 
 def _inverse(information: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """The inverse over the kept terms, and 0 for the others."""
+    """The inverse over the kept terms, and 0 for the others and for any that has run so far away as to say nothing."""
+    kept = kept & (information.diagonal() > 1e-100)
     inner = information[np.ix_(kept, kept)]
-    spread = np.sqrt(inner.diagonal().clip(1e-300))
+    spread = np.sqrt(inner.diagonal())
     scale, inverse = np.outer(spread, spread), np.zeros_like(information)
     inverse[np.ix_(kept, kept)] = np.linalg.inv(inner / scale + 1e-13 * np.eye(len(inner))) / scale
     return inverse
@@ -150,6 +152,7 @@ class Inference(NamedTuple):
     values: np.ndarray
     covariance: np.ndarray
     df: np.ndarray
+    design_df: float = np.inf  # clusters less strata, from which the whole covariance is estimated
 
     @property
     def errors(self) -> np.ndarray:
@@ -165,28 +168,33 @@ class Inference(NamedTuple):
         reach = critical_value(self.df, level) * self.errors
         return self.values - reach, self.values + reach
 
-    def take(self, places: np.ndarray) -> "Inference":
-        return Inference(self.values[places], self.covariance[np.ix_(places, places)], self.df[places])
+    def _estimated(self) -> "Inference":
+        own = np.flatnonzero(np.isfinite(self.errors * np.minimum(self.df, 1)))
+        return Inference(self.values[own], self.covariance[np.ix_(own, own)], self.df[own], self.design_df)
 
     def differences(self) -> "Inference":
-        """Each estimate that there is, less the first of them."""
-        own = self.take(np.flatnonzero(np.isfinite(self.errors)))
-        contrasts = np.eye(len(own.values))[1:] - np.eye(len(own.values))[:1]
-        df = np.minimum(own.df[1:], own.df[:1])
-        return Inference(contrasts @ own.values, contrasts @ own.covariance @ contrasts.T, df)
+        """Each estimate that there is, less the most precise of them."""
+        values, covariance, df, design_df = self._estimated()
+        order = np.argsort(covariance.diagonal())
+        contrasts = np.eye(len(order))[order[1:]] - np.eye(len(order))[order[:1]]
+        df = np.minimum(df[order[1:]], df[order[:1]])
+        return Inference(contrasts @ values, contrasts @ covariance @ contrasts.T, df, design_df)
 
     def wald(self) -> tuple[float, float]:
-        """The statistic and p of the test that all the estimates are 0, by Korn and Graubard's F where df is finite."""
-        own = self.take(np.flatnonzero(np.isfinite(self.errors)))
-        size, df = len(own.values), own.df.min(initial=np.inf)
-        if not size:
+        """The statistic and p of the test that all the estimates are 0, under a design by Korn and Graubard's F.
+
+        Each t is first brought to the design's degrees of freedom, so that one small arm does not weaken the others.
+        """
+        own = self._estimated()
+        size, t, df = len(own.values), own.values / own.errors, own.design_df
+        if not 0 < size <= df:
             return np.nan, np.nan
-        z, correlation = own.values / own.errors, own.covariance / np.outer(own.errors, own.errors)
-        statistic = float(z @ np.linalg.pinv(correlation, 1e-10, hermitian=True) @ z)
+        has_tail = (own.df < df) & (own.p > 1e-100)
+        t = np.where(has_tail, -np.sign(t) * stdtrit(min(df, 1e9), own.p.clip(1e-100) / 2), t)
+        correlation = own.covariance / np.outer(own.errors, own.errors)
+        statistic = float(t @ np.linalg.pinv(correlation, 1e-10, hermitian=True) @ t)
         if np.isinf(df):
             return statistic, float(chdtrc(size, statistic))
-        if df < size:
-            return statistic, np.nan
         return statistic, float(fdtrc(size, df - size + 1, statistic * (df - size + 1) / (size * df)))
 
 
@@ -205,7 +213,7 @@ class Fit:
 
     @property
     def is_model_based(self) -> bool:
-        """Whether the likelihood is taken at its word, so that a likelihood ratio is a test."""
+        """Whether the likelihood is taken at its word, so that the information is the variance of the scores."""
         return not (self.sample.design.is_survey or self.outcome.is_robust)
 
     @cached_property
@@ -215,14 +223,44 @@ class Fit:
     @cached_property
     def leverages(self) -> np.ndarray:
         """How far each row's fitted value follows one of its own records."""
-        return np.einsum("ij,ij->i", self.matrix @ self.inverse, self.matrix) * self.working.working_weights
+        matrix, working = self.matrix, self.working
+        if not self.outcome.has_intercept:
+            masses = working.weights * working.working_weights
+            matrix = matrix - masses @ matrix / masses.sum()
+        return np.einsum("ij,ij->i", matrix @ self.inverse, matrix) * working.working_weights
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether there are so many terms for the events that an odds or hazard ratio is noticeably too far from 1."""
+        events = self.outcome.events(records_of(self.sample, len(self.matrix)))
+        return not self.outcome.is_robust and self.kept.sum() > max(CROWDED, np.sqrt(events))
 
     def of_terms(self, places: np.ndarray) -> Estimates:
         """Some coefficients."""
         return Estimates(self.coefficients[places], np.eye(len(self.coefficients))[places])
 
+    def bias(self, term: int) -> float:
+        """A coefficient's bias to first order: Firth's term, and one for information that depends on the outcome."""
+        working, reach = self.working, self.matrix @ self.inverse[term]
+        length = 1e-5 / np.abs(reach).max(initial=1e-100)
+        before, after = (self.outcome.at(self.predictor + x * reach, working.weights) for x in (0, length))
+        growth = np.log(after.working_weights.clip(1e-300) / before.working_weights.clip(1e-300)) / length
+        return float(-(working.weights * self.leverages) @ (growth * (0.5 + working.residuals)))
+
+    def score_test(self, smaller: "Fit") -> float:
+        """The p of this model against one within it. It needs no finite estimate, but does need independent rows."""
+        working, df = smaller.working, self.kept.sum() - smaller.kept.sum()
+        if df <= 0 or not self.is_model_based:
+            return np.nan
+        scores = (working.weights * working.residuals) @ self.matrix
+        return float(chdtrc(df, max(scores @ _inverse(working.information(self.matrix), self.kept) @ scores, 0)))
+
+    @np.errstate(invalid="ignore", divide="ignore")
     def infer(self, estimates: Estimates) -> Inference:
-        """Under a design, its variance. Otherwise the model's or, for a robust outcome, the sandwich HC2."""
+        """Under a design, its variance. Otherwise the model's or, for a robust outcome, the sandwich HC2.
+
+        A sandwich has Satterthwaite's degrees of freedom: few, if an estimate rests on a few of the rows or clusters.
+        """
         values, gradient, by_row = estimates
         runs_away = np.abs(gradient @ self.next_step) > RUNAWAY
         values = np.where(runs_away | ~gradient[:, self.kept].any(axis=1), np.nan, values)
@@ -232,14 +270,16 @@ class Fit:
             return Inference(values, gradient @ directions + over_rows, np.full(len(values), np.inf))
         reach = self.matrix @ directions
         influence = self.working.scores(reach) + (0 if by_row is None else by_row)
-        if self.sample.design.is_survey:
-            clusters, strata = self.sample.units(slice(None))
-            df = np.full(len(values), clusters - strata if clusters > strata else np.nan, float)
-            return Inference(values, design_covariance(self.sample, influence), df)
-        squares = reach * reach
-        with np.errstate(invalid="ignore", divide="ignore"):  # Satterthwaite's: an arm of few rows has few
+        if self.sample.clusters is None or not self.sample.design.is_survey:
+            squares = reach * reach
             df = np.minimum((weights @ squares) ** 2 / (weights @ squares**2), weights.sum() - self.kept.sum())
-        return Inference(values, (influence.T * (weights / (1 - self.leverages).clip(1e-6))) @ influence, df)
+            return Inference(values, (influence.T * (weights / (1 - self.leverages).clip(1e-6))) @ influence, df)
+        masses, (clusters, strata) = weights * self.working.working_weights, self.sample.units(slice(None))
+        squares = (reach if self.outcome.has_intercept else reach - masses @ reach / masses.sum()) ** 2
+        shares = totals_by(self.sample.clusters, self.sample.clusters.max() + 1, squares, weights * masses)
+        df = (shares.sum(axis=0) ** 2 / (shares**2).sum(axis=0) - 1) * (1 - strata / clusters)
+        covariance = design_covariance(self.sample, influence)
+        return Inference(values, covariance, np.where(df > 0.5, df, np.nan), clusters - strata)
 
 
 def design_matrix(outcome: Outcome, *blocks: np.ndarray) -> np.ndarray:

@@ -39,7 +39,7 @@ def last_time_shown(times: np.ndarray, sample: Sample) -> float:
     """The last time at which five people are still at risk. What follows it would describe fewer."""
     if sample.persons is not None:
         times = pd.Series(times).groupby(sample.persons).max().to_numpy()
-    counts = sample.weights if sample.design.count is not None and sample.persons is None else None
+    counts = sample.counts if sample.persons is None else None
     if (len(times) if counts is None else counts.sum()) < LEAST_PEOPLE:
         return -np.inf
     if counts is None:

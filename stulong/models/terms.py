@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from stulong.columns import categories, is_continuous
-from stulong.errors import InputError
+from stulong.errors import InputError, option
 from stulong.limits import check_memory
 from stulong.preparing.binning import as_numbers
 
@@ -125,7 +125,7 @@ def terms(columns: pd.DataFrame, weights: np.ndarray | None = None, events: floa
         largest = f", {max(levels.values()):,} of them for {max(levels, key=levels.__getitem__)!r}" if levels else ""
         raise InputError(
             f"The columns held fixed make {count:,} terms{largest}, and the limit is {MOST_TERMS:,}. "
-            "Adjust for fewer columns, or merge their values. For matched sets, use stulong.adjust."
+            f"Take some out of {option('adjust')}, or merge their values. For matched sets, use stulong.adjust."
         )
     check_memory(32 * count * len(columns), f"A model of {count:,} terms", "Adjust for fewer columns.")
 
