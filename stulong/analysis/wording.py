@@ -119,7 +119,7 @@ def _share(row: pd.Series, part: Any, whole: Any, weighted: str) -> str:
 
 
 def _q(row: pd.Series) -> str:
-    return p_text(row["q"], "q")
+    return p_text(row["q"], "p" if has(row, "form") else "q")  # a modifier's p allows for its search
 
 
 def _verdict(row: pd.Series, subject: str) -> str:
