@@ -19,7 +19,7 @@ BLUE, ORANGE, RED, GREEN, GREY = "#0072B2", "#E69F00", "#A33F00", "#009E73", "#A
 SERIES = list(zip([BLUE, ORANGE, "black", GREEN, "#CC79A7", "#56B4E9", RED, GREY], "os^DvPX*", strict=True))
 SIGNIFICANT: dict[str, Any] = {"marker": "D", "color": RED, "s": 36, "zorder": 3}
 BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False, "fontsize": 9}  # a legend
-NOTE: dict[str, Any] = {"size": 7, "color": "0.25"}
+NOTE: dict[str, Any] = {"size": 7.6, "color": "0.25"}
 MOST_POINTS = 3000  # of one sort, in one figure
 LINE = 0.15  # inches that a line of a label takes
 EAST_ASIAN_FONTS = ["Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Microsoft YaHei", "Malgun Gothic"]

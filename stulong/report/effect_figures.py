@@ -81,8 +81,12 @@ def forest(
     `effects` is an analysis or its `effects`. `measure`, `exposure` and `level` default to the first. `columns` chooses
     the subgroup columns, of which a wide table otherwise shows the leading ones. `limits` are the ends of the axis.
     """
-    table = Forest.of(effects, measure, exposure, level, columns)
-    lines, headings = table.lines, [plain(text, 21) for text in table.headings]
+    return draw_forest(Forest.of(effects, measure, exposure, level, columns), limits, ax)
+
+
+def draw_forest(table: Forest, limits: Sequence[float] | None = None, ax: Axes | None = None) -> Axes:
+    """The marks are in the axes, and the columns of text stand on either side."""
+    lines, headings = table.lines.copy(), [plain(text, 21) for text in table.headings]
     is_level = lines["kind"] == "level"
     lines["label"] = [plain(text, 26 if own else 46) for text, own in zip(lines["label"], is_level, strict=True)]
     heights = 0.2 + 0.8 * (lines["label"].str.count("\n") + 1)
@@ -92,9 +96,9 @@ def forest(
     widths[0] = max(_width(["Subgroup", *lines["label"][is_level]]), _width(lines["label"]) - sum(widths[1:3])) + GAP
     left, right, bottom = sum(widths[:3]) + GAP, sum(widths[3:]), lines["y"].iloc[-1] + heights.iloc[-1]
     width, head = left + MARKS + right, 10 * most_lines(headings) + 8
-    title, notes = plain(table.title, int(width / 6.2)), plain(" ".join(table.notes), int(width / 4))
+    title, notes = plain(table.title, int(width / 6.2)), plain(" ".join(table.notes), int(width / 4.3))
     ax = axes(
-        ax, (width + 8) / 72, (ROW * bottom + head + 12 * most_lines([title]) + 9 * most_lines([notes]) + 50) / 72
+        ax, (width + 8) / 72, (ROW * bottom + head + 12 * most_lines([title]) + 9.5 * most_lines([notes]) + 50) / 72
     )
 
     _marks(ax, lines.dropna(subset="low"), table.measure, limits)
@@ -168,7 +172,12 @@ def effect_along(along: pd.DataFrame | Analysis, ax: Axes | None = None) -> Axes
     if rows is None or rows.empty:
         raise InputError("There is nothing to draw: no effect could be estimated along a measurement.")
     require(rows, ["value", "estimate", "low", "high", "exposure", "column", "measure"])
-    ax, say, row = axes(ax, 6.5, 4), Naming.of(along), rows.iloc[0]
+    return draw_along(rows, along, ax)
+
+
+def draw_along(rows: pd.DataFrame, given: pd.DataFrame | Analysis, ax: Axes | None) -> Axes:
+    """`given` has the labels and the source."""
+    ax, say, row = axes(ax, 6.5, 3.6), Naming.of(given), rows.iloc[0]
     ax.fill_between(rows["value"], rows["low"], rows["high"], color="0.87", linewidth=0)
     ax.plot(rows["value"], rows["estimate"], color="black")
     ax.axhline(float(is_ratio(row["measure"])), color="0.3", linewidth=0.8, linestyle="--")
@@ -178,5 +187,5 @@ def effect_along(along: pd.DataFrame | Analysis, ax: Axes | None = None) -> Axes
     level = say.text(f"{row['exposure']}={row['level']}")
     ax.set_title(plain(f"{level} against {row['reference']}", 70), size=10, loc="left")
     ax.set(xlabel=plain(say.text(row["column"]), 70), ylabel=row["measure"].capitalize(), xmargin=0)
-    notes = ["The band is a 95% interval at each value. The extremes of the range are left out."]
-    return lettered(ax, [*notes, *say.stems(), *source_note(along)])
+    notes = ["The band is a 95% interval at each value. The extreme values are left out."]
+    return lettered(ax, [*notes, *say.stems(), *source_note(given)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from stulong.limits import LEAST_PEOPLE
 from stulong.mining.named import require
 from stulong.report.cards import p_figure, title_of
 from stulong.report.labels import Naming
+from stulong.report.latex import latex_table
 from stulong.report.provenance import source_note
 
 MOST_ROWS = 44  # which fill a journal's page
@@ -39,8 +41,10 @@ def frame_of(given: pd.DataFrame | Analysis, name: str, needed: Sequence[str], r
 
 def leading_measurement(analysis: Analysis) -> pd.DataFrame | None:
     """The effect along the measurement that the search for modifiers ranks highest."""
-    found = map(analysis.modification.along, analysis.modifiers.index) if analysis.modification else ()
-    return next((frame for frame in found if frame is not None), None)
+    for place, is_significant in analysis.modifiers["significant"].items():
+        if analysis.modification and (frame := analysis.modification.along(place)) is not None:
+            return frame.assign(significant=is_significant)
+    return None
 
 
 def _leading(rows: pd.DataFrame, given: pd.DataFrame | Analysis) -> list[str]:
@@ -71,6 +75,7 @@ class Forest:
     rows: pd.DataFrame
     say: Naming
     remarks: list[str]
+    unconfirmed: list[pd.Series]  # a row of each column whose interaction p does not survive the search
 
     @classmethod
     def of(
@@ -84,21 +89,28 @@ class Forest:
         needed = ["exposure", "level", "measure", "column", "subgroup", "estimate", "p_interaction", "outcome"]
         rows = frame_of(given, "effects", needed, f"Effects need an {option('outcome')}.")
         rows = only(only(only(rows, "exposure", exposure), "level", level), "measure", measure)
-        every = rows["column"].dropna().unique().tolist()
+        exposure, every = rows["exposure"].iloc[0], rows["column"].dropna().unique().tolist()
         shown = list(dict.fromkeys(as_list(columns))) or _leading(rows, given)
         if unknown := [name for name in shown if name not in every]:
             raise not_found("subgroup column", unknown[0], every)
         rows = pd.concat([rows[rows["column"].isna()], *(rows[rows["column"] == name] for name in shown)])
         rows["p"] = rows["p"].where(rows["column"].isna())  # a subgroup's own p is no evidence that it differs
-        say, remarks = Naming.of(given), []
+        say, remarks, unconfirmed = Naming.of(given), [], []
         if not columns and len(shown) < len(every):
             remarks.append(f"Shown are the leading {len(shown)} of {len(every):,} subgroup columns.")
         if isinstance(given, Analysis) and given.answer:
-            if held := list(given.answer.model.without(rows["exposure"].iloc[0]).adjusters.known_by_column):
+            if held := list(given.answer.model.without(exposure).adjusters.known_by_column):
                 remarks.append(f"Adjusted for {listed(map(say.text, held))}; the arms' own figures are crude.")
             if given.design.weight:
-                remarks.append("Estimates are weighted, and counts are not.")
-        return cls(rows, say, [*remarks, *source_note(given)])
+                remarks.append("Estimates and means are weighted, and counts are not.")
+            found = given.modifiers
+            sure = found.loc[found["significant"] & (found["exposure"] == exposure), "column"]
+            doubtful = rows[(rows["p_interaction"] <= given.options.alpha) & ~rows["column"].isin(sure)]
+            unconfirmed = [row for _, row in doubtful.drop_duplicates("column").iterrows()]
+            if unconfirmed:
+                names = listed(say.text(row["column"]) for row in unconfirmed)
+                remarks.append(f"Allowing for the search of all columns, the difference by {names} could be chance.")
+        return cls(rows, say, [*remarks, *source_note(given)], unconfirmed)
 
     @property
     def first(self) -> pd.Series:
@@ -125,7 +137,7 @@ class Forest:
         arms = (f"{self.first[arm]}\n{counts}" for arm in ("level", "reference"))
         return ["Subgroup", *arms, f"{self.estimated}\n(95% interval)", "Interaction\np"]
 
-    @property
+    @cached_property
     def lines(self) -> pd.DataFrame:
         """The table's cells, with the figures to mark. Each column has a line of its own, which holds its test."""
         lines: list[dict[str, Any]] = []
@@ -144,14 +156,17 @@ class Forest:
 
     @property
     def notes(self) -> list[str]:
-        notes = self.say.stems([self.first["outcome"], self.first["exposure"], *self.rows["column"].dropna()])
+        notes = self.say.stems(self.rows[["outcome", "exposure", "column"]].stack().dropna())
         if self.rows["column"].notna().any():
-            notes.append(
-                "Each interaction p tests whether one column's subgroups differ, as if it were the only test."
-            )
+            notes.append("Each interaction p tests whether one column's subgroups differ, as if it were the only test.")
             notes.append(f"A subgroup needs {LEAST_PEOPLE} people in each arm.")
         if self.rows["n"].isna().any():
             notes.append("A dash withholds counts that would give away those of a smaller subgroup.")
         if np.isnan(self.rows["low"]).any():
             notes.append("No estimate: an arm has no event, or only events, or the fit did not settle.")
         return [*notes, *self.remarks]
+
+    def to_latex(self) -> str:
+        cells = self.lines[["label", "exposed", "reference", "text", "p"]].set_axis(self.headings, axis=1)
+        cells["Subgroup"] = np.where(self.lines["kind"] == "level", "\N{EM SPACE}", "") + cells["Subgroup"]
+        return latex_table(cells, self.headings[1:], " ".join([f"{self.title}.", *self.notes]))

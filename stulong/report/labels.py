@@ -68,7 +68,11 @@ class Naming:
     def of(cls, given: "Analysis | pd.DataFrame") -> Self:
         """For the columns of an analysis, or for those that a frame of results names."""
         if not isinstance(given, pd.DataFrame):
-            return cls(given.reading.labels, given.reading.table.columns)
+            labels, origins = given.reading.labels, given.question.origins.items()
+            options = {
+                x: labels[of] + x.removeprefix(of) for x, of in origins if of in labels and x.startswith(f"{of}:")
+            }
+            return cls(labels | options, [*given.reading.table.columns, *given.question.origins])
         names = given.filter(["exposure", "column", "outcome"]).stack().dropna()
         sides = given.filter(["antecedents", "consequents", "probe"]).stack().dropna()
         return cls(columns=(spaced(str(item)).partition(" = ")[0] for item in {*names}.union(*sides)))

@@ -10,6 +10,7 @@ LONG = 16  # letters, past which a column of text wraps
 WRAPPING = r">{\raggedright\arraybackslash}X"
 # Where pylatexenc's own choice would need another package, or be read as an option of the line break before it.
 _OWN = {"⇏": r"\ensuremath{\not\Rightarrow}", "|": r"\textbar", "[": "{[}", "*": "{*}"}
+_OWN |= {"\N{EM SPACE}": r"\quad", "−": r"\ensuremath{-}"}
 _RULES = [UnicodeToLatexConversionRule(RULE_DICT, {ord(sign): code for sign, code in _OWN.items()}), "defaults"]
 _escaped = UnicodeToLatexEncoder(conversion_rules=_RULES, unknown_char_warning=False).unicode_to_latex
 

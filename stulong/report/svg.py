@@ -1,11 +1,14 @@
-"""A figure as SVG. Its text stays text, which the browser draws in any script, and its bytes are the same each time."""
+"""A figure as SVG and as PDF. Its text stays text, and its bytes are the same each time."""
 
 import io
 import re
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, cast
 from xml.etree import ElementTree
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from stulong.report.drawing import any_script
@@ -34,3 +37,23 @@ def svg(figure: Figure, description: str) -> str:
     root.attrib |= {"xmlns": "http://www.w3.org/2000/svg", "role": "img", "aria-label": description, "style": style}
     ElementTree.indent(root, "")
     return ElementTree.tostring(root, encoding="unicode")
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A finished drawing, with its alternative text."""
+
+    ax: Axes
+    description: str
+
+    @cached_property
+    def svg(self) -> str:
+        return svg(cast(Figure, self.ax.figure), self.description)
+
+    @property
+    def pdf(self) -> bytes:
+        """With TrueType fonts embedded, as journals ask."""
+        buffer, metadata = io.BytesIO(), dict.fromkeys(["Creator", "Producer", "CreationDate"])
+        with matplotlib.rc_context({"pdf.fonttype": 42}), any_script():
+            cast(Figure, self.ax.figure).savefig(buffer, format="pdf", metadata=metadata)
+        return buffer.getvalue()
