@@ -132,11 +132,13 @@ def survival_curves(curves: pd.DataFrame | Analysis, exposure: str | None = None
         frame_of(curves, "curves", ["exposure", "level", "time", "risk", "at_risk"], remedy), "exposure", exposure
     )
     say = Naming.of(curves)
+    sizes = rows.groupby("level", sort=False)["at_risk"].max()
+    rows = rows[rows["level"].isin(sizes.nlargest(len(SERIES)).index)]
     levels = {plain(level, 20): own for level, own in rows.groupby("level", sort=False)}
     ax = axes(ax, 7, 4.2 + sum(most_lines([label]) for label in levels) * ROW / 72)
     end = rows["time"].max() or 1
     ticks = [tick for tick in MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(0, end) if 0 <= tick <= end]
-    margin, down = max(_width([f"{rows['at_risk'].max():,.0f}"]) / 2, 14), 6.0
+    margin, down = _width([f"{rows['at_risk'].max():,.0f}"]) / 2 + GAP, 6.0
 
     def beneath(text: str, time: float, shift: float = 0, **style: Any) -> None:
         corner = ("data", ax.xaxis.label)
@@ -145,9 +147,9 @@ def survival_curves(curves: pd.DataFrame | Analysis, exposure: str | None = None
 
     beneath("At risk", 0, -margin, ha="right", weight="bold")
     down += ROW
-    for (label, own), (colour, _), dashes in zip(levels.items(), cycle(SERIES), cycle(DASHES)):
+    for (label, own), (colour, _), dashes in zip(levels.items(), SERIES, cycle(DASHES), strict=False):
         ax.step(own["time"], own["risk"], where="post", color=colour, linestyle=dashes, linewidth=1.4)
-        beneath(label, 0, -margin, ha="right")
+        beneath(label, 0, -margin, ha="right", weight="bold")
         for tick in ticks:
             for count in own.loc[np.isclose(own["time"], tick), "at_risk"][:1]:
                 beneath(f"{count:,.0f}", tick, ha="center")
@@ -160,6 +162,8 @@ def survival_curves(curves: pd.DataFrame | Analysis, exposure: str | None = None
     ax.set(xlim=(0, end), ylim=(0, None), xticks=ticks, xlabel=plain(time, 70), ylabel=plain(risk, 36))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     notes = [f"Crude risks. A curve stops where fewer than {LEAST_PEOPLE} people are at risk.", *say.stems()]
+    if len(levels) < len(sizes):
+        notes.append(f"Shown are the largest {len(levels)} of {len(sizes):,} levels.")
     return lettered(ax, [*notes, *source_note(curves)], down)
 
 

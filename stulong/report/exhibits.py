@@ -24,6 +24,10 @@ def _numbered(stem: str, place: int) -> str:
 class Exhibits:
     analysis: Analysis
 
+    @property
+    def _is_asked(self) -> bool:
+        return bool(self.analysis.answer and self.analysis.answer.is_asked)
+
     @cached_property
     def _contrasts(self) -> pd.DataFrame:
         """The overall row of each level that has subgroups."""
@@ -32,8 +36,9 @@ class Exhibits:
 
     @cached_property
     def forests(self) -> dict[str, Forest]:
-        """Of more levels than there is room for, each exposure's surest come first."""
+        """Of more levels than there is room for, each exposure's surest come first; of one not named, it alone."""
         rank = self._contrasts.groupby("exposure")["p"].rank(method="first", na_option="bottom")
+        rank = rank if self._is_asked else rank[rank == 1]
         chosen = self._contrasts.loc[rank.nsmallest(MOST_FORESTS).sort_index().index, ["exposure", "level"]]
         return {
             _numbered("forest", place): Forest.of(self.analysis, None, exposure, level)
@@ -49,14 +54,14 @@ class Exhibits:
         """The exposure of each figure."""
         if (curves := self.analysis.curves) is None or curves.empty:
             return {}
-        names = curves["exposure"].unique()[: MOST_CURVES if self.analysis.options.exposures else 1]
+        names = curves["exposure"].unique()[: MOST_CURVES if self._is_asked else 1]
         return {_numbered("curves", place): name for place, name in enumerate(names)}
 
     @cached_property
     def along(self) -> pd.DataFrame | None:
         """Where no exposure was named, only a significant modifier is worth drawing."""
         frame = leading_measurement(self.analysis)
-        is_shown = frame is not None and len(frame) and (self.analysis.options.exposures or frame["significant"].any())
+        is_shown = frame is not None and len(frame) and (self._is_asked or frame["significant"].any())
         return frame if is_shown else None
 
     @cached_property

@@ -11,7 +11,7 @@ import pandas as pd
 from stulong.analysis.pipeline import Analysis
 from stulong.analysis.wording import DASH, has, number_text, with_interval
 from stulong.checks import Names, as_list
-from stulong.errors import InputError, listed, not_found, option
+from stulong.errors import InputError, not_found, option
 from stulong.limits import LEAST_PEOPLE
 from stulong.mining.named import require
 from stulong.report.cards import p_figure, title_of
@@ -19,6 +19,7 @@ from stulong.report.labels import Naming
 from stulong.report.latex import latex_table
 from stulong.report.provenance import source_note
 
+SHORT = 15  # letters, within which an arm's heading has its exposure's name too
 MOST_ROWS = 44  # which fill a journal's page
 
 
@@ -86,7 +87,7 @@ class Forest:
         level: object = None,
         columns: Names = None,
     ) -> Self:
-        needed = ["exposure", "level", "measure", "column", "subgroup", "estimate", "p_interaction", "outcome"]
+        needed = ["exposure", "level", "measure", "column", "subgroup", "low", "n", "p_interaction", "outcome"]
         rows = frame_of(given, "effects", needed, f"Effects need an {option('outcome')}.")
         rows = only(only(only(rows, "exposure", exposure), "level", level), "measure", measure)
         exposure, every = rows["exposure"].iloc[0], rows["column"].dropna().unique().tolist()
@@ -100,7 +101,7 @@ class Forest:
             remarks.append(f"Shown are the leading {len(shown)} of {len(every):,} subgroup columns.")
         if isinstance(given, Analysis) and given.answer:
             if held := list(given.answer.model.without(exposure).adjusters.known_by_column):
-                remarks.append(f"Adjusted for {listed(map(say.text, held))}; the arms' own figures are crude.")
+                remarks.append(f"Adjusted for {', '.join(map(say.text, held))}; the arms' own figures are crude.")
             if given.design.weight:
                 remarks.append("Estimates and means are weighted, and counts are not.")
             found = given.modifiers
@@ -108,7 +109,7 @@ class Forest:
             doubtful = rows[(rows["p_interaction"] <= given.options.alpha) & ~rows["column"].isin(sure)]
             unconfirmed = [row for _, row in doubtful.drop_duplicates("column").iterrows()]
             if unconfirmed:
-                names = listed(say.text(row["column"]) for row in unconfirmed)
+                names = ", ".join(say.text(row["column"]) for row in unconfirmed)
                 remarks.append(f"Allowing for the search of all columns, the difference by {names} could be chance.")
         return cls(rows, say, [*remarks, *source_note(given)], unconfirmed)
 
@@ -134,8 +135,15 @@ class Forest:
     @property
     def headings(self) -> list[str]:
         counts = "mean (n)" if self.measure == "mean difference" else "events/n"
-        arms = (f"{self.first[arm]}\n{counts}" for arm in ("level", "reference"))
-        return ["Subgroup", *arms, f"{self.estimated}\n(95% interval)", "Interaction\np"]
+        arms = self.first[["level", "reference"]].tolist()
+        if max(map(len, named := [self.say.text(f"{self.first['exposure']}={arm}") for arm in arms])) <= SHORT:
+            arms = named
+        return [
+            "Subgroup",
+            *(f"{arm}\n{counts}" for arm in arms),
+            f"{self.estimated}\n(95% interval)",
+            "Interaction\np",
+        ]
 
     @cached_property
     def lines(self) -> pd.DataFrame:

@@ -19,7 +19,10 @@ def _column(heading: str, cells: pd.Series, is_numeric: bool) -> tuple[str, list
     """A column's type, then its heading and cells. The heading wraps to the width of the cells."""
     width = max(map(len, cells), default=LONG)
     side = "r" if is_numeric else "l"
-    lines = textwrap.wrap(heading, min(max(width, 8), LONG), break_long_words=False)
+    width_of_head = min(max(width, 8), LONG)
+    lines = [
+        line for part in heading.splitlines() for line in textwrap.wrap(part, width_of_head, break_long_words=False)
+    ]
     head = r"\\".join(map(_escaped, lines))
     if len(lines) > 1:
         head = rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}{head}\end{{tabular}}"

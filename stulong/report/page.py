@@ -11,7 +11,6 @@ from stulong import __version__
 from stulong.analysis import wording
 from stulong.analysis.highlights import attributes_of
 from stulong.analysis.pipeline import Analysis
-from stulong.analysis.rows import PERSON
 from stulong.analysis.screening import MOST_HELD
 from stulong.checks import as_list
 from stulong.limits import LEAST_PEOPLE
@@ -25,7 +24,8 @@ from stulong.report.provenance import Extent, as_flags, bundled_source
 
 MOST_LISTED = 40  # columns of the sample, and decisions. The files under tables/ have them all.
 MOST_TOLD = 10  # exposures, and findings that do not lead
-ON_THE_FIRST_SCREEN = ["count", "weight", "strata", "cluster", "person", "rows left out", "rows held out"]
+ROLES = ["count", "weight", "strata", "cluster", "person"]
+ON_THE_FIRST_SCREEN = [*ROLES, "rows left out", "rows held out"]
 
 
 def _rows(frame: pd.DataFrame | None) -> list[pd.Series]:
@@ -68,6 +68,7 @@ def _of_the_model(analysis: Analysis) -> dict[str, Any]:
     if (answer := analysis.answer) is None:
         return {"answer": None, "adjust": list(analysis.question.adjusters)}
     model, effects, groups = answer.model, analysis.effects, analysis.question.attributes(analysis.options.group)
+    tests = effects[effects["column"].isin(groups) & (effects["measure"] == model.outcome.measures[0])]
     return {
         "answer": answer,
         "adjust": list(model.adjusters.known_by_column),
@@ -77,7 +78,7 @@ def _of_the_model(analysis: Analysis) -> dict[str, Any]:
         "costliest": answer.costliest(model) if model.is_adjusted else None,
         "modifiers": analysis.modifiers,
         "groups": groups,
-        "group_tests": _rows(effects[effects["column"].isin(groups)].drop_duplicates(["exposure", "level", "column"])),
+        "group_tests": tests.dropna(subset="p_interaction").drop_duplicates(["exposure", "level", "column"]),
     }
 
 
@@ -102,7 +103,7 @@ def _first_screen(analysis: Analysis) -> dict[str, Any]:
         "links": [(row, shares[row["exposure"], row["event"]]) for row in _rows(links[links["reason"].isna()])],
         "least_people": LEAST_PEOPLE,
         "most_held": None if options.keep_all else MOST_HELD,
-        "person": PERSON,
+        "roles": ROLES,
         "say": say,
         "cards": cards,
         "words": wording,
