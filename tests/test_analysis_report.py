@@ -11,7 +11,7 @@ from commands import snapshot
 from oracle import two_strata
 
 import stulong
-from stulong.analysis.question import CHOSEN
+from stulong.analysis.rows import CHOSEN
 from stulong.report import page as report
 from stulong.study.raw import STAND_IN
 
@@ -51,13 +51,30 @@ def test_the_first_screen_says_what_was_asked_of_whom_and_what_was_found(analysi
     assert words(report.page(analysis)).count("66.7% 400 of 600") == 1
 
 
-def test_the_rules_the_groups_and_the_sample_give_the_tables_own_counts(table, analysis):
+def test_the_effects_the_groups_and_the_sample_give_the_tables_own_counts(table, analysis):
     text, women = words(report.page(analysis)), table[table["sex"] == "f"]
-    assert "55.0% (440 of 800) with it, and 30.0% (360 of 1,200) without" in text
-    ill = women.loc[women["A"] == "n", "B"] == "y"
-    assert f"{ill.mean():.1%} ({ill.sum()} of {len(ill)})" in text
+    assert "B = y is more common with A = y than with n: risk ratio 1.83" in text
+    assert "n 30.0% (360 of 1,200) reference y 55.0% (440 of 800) 1.83" in text
+    assert "Z = y 300 (25.0%) 200 (25.0%) 0.00" in text
     assert f"f {len(women)} ({len(women) / table['sex'].count():.1%})" in text
     assert re.search(r"sex f \S+ \S+ m \S+ \S+ (\d+)", text)[1] == str(table["sex"].isna().sum())
+    ill = women.loc[women["A"] == "n", "B"] == "y"
+    assert f"{ill.sum()}/{len(ill)}" in text
+    assert f"{ill.mean():.1%} ({ill.sum()} of {len(ill)})" in text_of(table, columns="A,B,sex", group="sex")
+
+
+def test_rare_answers_and_no_others_get_a_note_on_what_missing_counts(table):
+    rare = table.assign(sex=table["sex"].mask(table.index < 2, "x"), pay=table["pay"].mask(table.index < 9, 999))
+    assert "For sex, “Missing” also counts answers" in text_of(rare, missing={"pay": [999]})
+    assert "also counts" not in text_of(table)
+
+
+def test_the_page_advises_no_option_that_was_given(confounded):
+    asked = {"outcome": "dies", "exposures": "smokes"}
+    advice = ["mark it with --later", "give --set"]
+    assert all(part in text_of(confounded, **asked) for part in advice)
+    assert not any(part in text_of(confounded, **asked, later="pet", set="pet=keep") for part in advice)
+    assert "mark it with later=" in words(stulong.analyse(confounded, **asked)._repr_html_())
 
 
 def test_the_methods_give_the_options_the_level_the_tests_and_the_version(table):
@@ -74,16 +91,19 @@ def test_a_design_is_stated_and_the_caveat_goes(table):
     sampled = table.assign(w=weights, unit=np.arange(2000) % 40, layer=np.arange(2000) % 2)
     text = text_of(sampled, weight="w", cluster="unit", strata="layer", where="pay>0", outcome="B=y", adjust="sex")
     assert all(part in text for part in ("weighted by w", "2 strata", "40 clusters", "38 degrees of freedom"))
-    assert "Rules and interactions, but not exceptions, were tested within the strata of sex" in text
+    assert all(part in text for part in ("Held fixed: sex", "Adjusted risk ratio", "and are not adjusted"))
     assert "independent and" not in text
     assert CHOSEN not in text
     weighted = text_of(sampled, weight="w", columns="A,B", outcome="B=y", cluster="none", strata="none")
-    assert f"{1320 / 1680:.1%} of 800 with it, and {1080 / 1920:.1%} of 1,200 without" in weighted
+    assert f"n {1080 / 1920:.1%} of 1,200 reference y {1320 / 1680:.1%} of 800" in weighted
 
 
 def test_repeated_people_and_counts_are_stated(table):
     visits = table.head(300).assign(patient_id=range(300)).loc[np.repeat(range(300), 2)]
-    assert "same patient_id are taken as one person or unit, which makes 300 clusters" in text_of(visits)
+    assert "The tests allow for this design, of 300 clusters" in text_of(visits)
+    text = text_of(visits, cluster="none")
+    assert "By patient_id, the 600 rows belong to 300 people" in text
+    assert "(person)" not in text
     cells = table.value_counts(["A", "B", "Z"]).reset_index(name="Freq")
     assert "2,000 records and 3 columns" in text_of(cells)
 
@@ -103,11 +123,16 @@ def test_with_no_headline_it_says_why_and_explains_no_empty_section(table, optio
     assert not re.search("Where a link changes|met less often|Risk ratio", text)
 
 
-def test_a_confounded_rule_carries_its_note():
-    age = np.repeat(["young", "old"], 1000)
-    rng = np.random.default_rng(0)
+@pytest.fixture(scope="module")
+def confounded():
+    rng, age = np.random.default_rng(0), np.repeat(["young", "old"], 1000)
     smokes, dies = (rng.random(2000) < np.where(age == "old", 0.8, 0.2) for _ in range(2))
-    assert "But age explains this" in text_of(pd.DataFrame({"age": age, "smokes": smokes, "dies": dies}))
+    return pd.DataFrame({"age": age, "smokes": smokes, "dies": dies, "pet": rng.random(2000) < 0.5, "clinic": "a"})
+
+
+@pytest.mark.parametrize("asked", [{}, {"outcome": "dies"}, {"outcome": "dies", "exposures": "smokes"}])
+def test_a_confounded_link_carries_its_note_once(confounded, asked):
+    assert text_of(confounded, **asked).count("But age explains this") == 1
 
 
 def test_the_tables_that_we_ship_are_named_everywhere(tmp_path):
@@ -136,7 +161,7 @@ def test_the_files_read_back_to_eight_digits_and_an_edited_one_is_kept(analysis,
 def test_a_failure_leaves_the_earlier_report(analysis, tmp_path, monkeypatch):
     analysis.save(tmp_path)
     before = snapshot(tmp_path)
-    monkeypatch.setattr(report, "page", lambda _: 1 / 0)
+    monkeypatch.setattr(report, "page", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         analysis.refine(alpha=0.2).save(tmp_path)
     assert snapshot(tmp_path) == before

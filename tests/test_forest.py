@@ -218,6 +218,7 @@ def test_long_questions_are_whole_and_the_figures_can_be_read_on_a_phone(saved, 
     assert " ".join(shown).count(STEM) == 1
     page.set_viewport_size({"width": 390, "height": 800})
     for html in (page_of(survey), (saved / "index.html").read_text("utf-8")):
+        page.goto("about:blank")
         page.set_content(html)
         check_layout(page)
         assert "…" not in page.inner_text("main")
