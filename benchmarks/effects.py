@@ -31,7 +31,7 @@ from stulong.models.numeric import Numeric
 from stulong.models.survival import Survival
 from stulong.models.terms import terms
 
-TABLES = 1000  # for each cell of a table
+TABLES = 2000  # for each cell of a table
 KINDS = ("binary", "numeric", "survival")
 MEASURES = dict.fromkeys(Binary.measures, "binary") | {"mean difference": "numeric", "hazard ratio": "survival"}
 EFFECT = 0.5  # on the model's own scale

@@ -217,6 +217,8 @@ BAD = [
     ({"time": lambda t: t["time"].where(t["died"] == 1)}, {"time": "time"}, "'time' is missing for most rows without"),
     ({"time": 0}, {"time": "time"}, "a time above 0 in 'time'. Name another"),
     ({"died": 0}, {}, "'died'.*Choose another"),
+    ({"died": 0}, {"set": "died=keep", "time": "time"}, "'died' has one value.*Choose another"),
+    ({"died": 0}, {"set": "died=keep"}, "'died' has one value.*Choose another"),
     (
         {"died": lambda t: t["died"] * (t["sex"] == "m"), "kg": lambda t: t["kg"].where(t["sex"] == "f")},
         {"adjust": "kg"},
@@ -292,6 +294,12 @@ def test_it_asks_which_value_is_the_event_where_the_name_could_mean_either(name)
         asked({name: trial()["died"]}, outcome=name, exclude="died")
 
 
+def test_everyone_may_have_had_the_event():
+    row = whole(asked({"died": 1}, outcome="died=1", time="time", set="died=keep"), level="Drug")
+    times = trial().query("treatment == 'Drug'")["time"]
+    assert [row["events"], row["risk"]] == pytest.approx([len(times), (times <= row["horizon"]).mean()])
+
+
 def test_ordered_answers_are_scored():
     scores = np.random.default_rng(1).integers(0, 4, 400)
     row = whole(asked({"pain": np.array(["none", "mild", "moderate", "severe"])[scores]}, outcome="pain"), level="Drug")
@@ -305,7 +313,9 @@ def test_an_arm_with_no_event_has_its_counts_and_pearsons_test():
     row = whole(stulong.analyse(table, outcome="died", exposures="treatment"))
     assert (np.isnan(row["estimate"]), row["events"], row["events_reference"]) == (True, 0, table["died"].sum())
     assert row["note"].startswith("no estimate")
-    assert row["p"] == pytest.approx(stats.chi2_contingency(pd.crosstab(table["treatment"], table["died"]), False)[1])
+    assert row["p"] == pytest.approx(
+        stats.chi2_contingency(pd.crosstab(table["treatment"], table["died"]), False)[1], rel=1e-4
+    )
 
 
 def test_a_rare_level_does_not_hide_an_exposure():

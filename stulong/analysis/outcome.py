@@ -36,6 +36,16 @@ def _ask_event(levels: Levels) -> DoubtError:
     return DoubtError(f"Which value of {levels.name!r} is the event?", answers)
 
 
+def _levels(variables: Variables, name: str, event: int | None) -> Levels:
+    levels = variables.levels(name)
+    if event is None and len(levels.labels) < 2 and name not in variables.measured:
+        raise InputError(
+            f"The outcome {name!r} has one value, or others of fewer than five people. Choose another, keep more "
+            f"rows or, if that value is the event, add {option('outcome', '='.join([name, *levels.labels]))}."
+        )
+    return levels
+
+
 def _censoring(levels: Levels, event: int | None, said: int | None) -> list[int]:
     """The levels that mean that no event was seen. Beside CNSR=0, all the others are reasons for censoring."""
     others = [place for place in range(len(levels.labels)) if place != event]
@@ -43,8 +53,10 @@ def _censoring(levels: Levels, event: int | None, said: int | None) -> list[int]
     is_reversed = may_mean_no_event(levels.name)
     if said is not None:
         return [said]
-    if len(others) == 1 or (is_reversed and event is not None and levels.labels[event] == "0"):
-        return [*others, len(levels.labels)] if len(others) > 1 else others
+    if len(others) == 1:
+        return others
+    if not others or (is_reversed and event is not None and levels.labels[event] == "0"):
+        return [*others, len(levels.labels)]
     if len(absent) == 1 and not is_reversed:
         return absent
     if event is None:
@@ -97,7 +109,7 @@ def time_to_event(
 ) -> Target:
     """`event` and `censored` are the levels that the user named, if any."""
     name, sample = str(raw.name), variables.items.sample
-    levels = variables.levels(name)
+    levels = _levels(variables, name, event)
     if name in variables.measured:
         raise InputError(
             f"With a time, the outcome must say who had the event, and {name!r} is a measurement. "
@@ -141,7 +153,7 @@ def _score(raw: pd.Series, shown: list[str]) -> Target | None:
 
 def event_or_number(variables: Variables, raw: pd.Series, event: int | None, reference: int | None) -> Target | None:
     """None for dates, and for several levels in no order, unless one was named as the event."""
-    levels = variables.levels(name := str(raw.name))
+    levels = _levels(variables, name := str(raw.name), event)
     codes = _codes_for_model(levels, raw)
     if event is None and name in variables.measured:
         return None if name in variables.dates else Target(Numeric(variables.measured[name]), name)

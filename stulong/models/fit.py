@@ -12,10 +12,11 @@ from scipy.special import chdtrc, fdtrc, ndtri, stdtr, stdtrit
 from stulong.design import Sample
 
 MOST_STEPS = 100
+BLOCK = 2048  # rows, which stay in the cache
 LONG = 60_000  # rows, past which a fit starts from that of a part of them
-SETTLED = 1e-12  # twice what a further step would add to the log likelihood, for rows of average weight
+SETTLED = 1e-12  # twice what a further step would add to the log likelihood, for each row
 RUNAWAY = 0.01  # a step that an estimate still takes when the likelihood has stopped rising
-CROWDED = 20  # terms, past which a fit with fewer events than their square is corrected for bias
+CROWDED = 20  # terms, past which a fit is corrected for bias, if they are also over twice the root of its events
 ALIASED = 1e-9  # the share of a term that the earlier ones leave, below which it adds nothing
 
 
@@ -30,8 +31,9 @@ class Working:
 
     def information(self, matrix: np.ndarray) -> np.ndarray:
         """Minus the second derivative of the log likelihood in the coefficients of some terms."""
-        scaled = matrix * np.sqrt(self.weights * self.working_weights)[:, None]
-        return scaled.T @ scaled
+        roots = np.sqrt(self.weights * self.working_weights)[:, None]
+        blocks = (matrix[row : row + BLOCK] * roots[row : row + BLOCK] for row in range(0, len(matrix) or 1, BLOCK))
+        return sum(block.T @ block for block in blocks)  # type: ignore[return-value]
 
     def scores(self, matrix: np.ndarray) -> np.ndarray:
         """What one record of each row adds to the first derivative."""
@@ -233,7 +235,7 @@ class Fit:
     def is_crowded(self) -> bool:
         """Whether there are so many terms for the events that an odds or hazard ratio is noticeably too far from 1."""
         events = self.outcome.events(records_of(self.sample, len(self.matrix)))
-        return not self.outcome.is_robust and self.kept.sum() > max(CROWDED, np.sqrt(events))
+        return not self.outcome.is_robust and self.kept.sum() > max(CROWDED, 2 * np.sqrt(events))
 
     def of_terms(self, places: np.ndarray) -> Estimates:
         """Some coefficients."""
@@ -284,8 +286,10 @@ class Fit:
 
 def design_matrix(outcome: Outcome, *blocks: np.ndarray) -> np.ndarray:
     """An intercept, if the outcome has one, and then blocks of terms."""
-    parts = [np.ones((int(outcome.has_intercept), len(outcome.values))), *(np.atleast_2d(block.T) for block in blocks)]
-    return np.vstack(parts, dtype=float).T
+    parts = [np.ones((len(outcome.values), int(outcome.has_intercept))), *(np.atleast_2d(x.T).T for x in blocks)]
+    shape = len(parts[0]), sum(part.shape[1] for part in parts)
+    by_rows = shape[1] > 12 and not outcome.has_intercept  # risk sets add up whole rows
+    return np.concatenate(parts, axis=1, out=np.empty(shape, order="C" if by_rows else "F"))
 
 
 def fit(
@@ -328,7 +332,7 @@ def fit(
         gradient = (weights * working.residuals) @ matrix - ridge * coefficients
         step = inverse @ gradient
         gain = gradient @ step
-        is_settled = not gain > SETTLED * outcome.variance * weights.mean()
+        is_settled = not gain > SETTLED * outcome.variance * weights.sum()
         if is_settled and is_fresh:
             break
         if not is_fresh and (is_settled or gain > before / 20):

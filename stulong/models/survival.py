@@ -109,10 +109,12 @@ class Survival(Outcome):
         left = at_risk[time] - gone * np.bincount(last, weighted * is_event, size)[1:][time]
         masses = (event_weights / steps)[time]
 
-        def over_steps(terms: np.ndarray, powers: int) -> np.ndarray:
-            return np.array([np.bincount(time, terms * gone**k, size - 1) for k in range(powers)], float)
+        def over_steps(*terms: np.ndarray) -> np.ndarray:
+            return np.array([np.add.reduceat(each, steps.cumsum() - steps) for each in terms], float)
 
-        first, second = over_steps(masses / left, 2), over_steps(masses / left**2, 3)
+        once = masses / left
+        twice = once / left
+        first, second = over_steps(once, once * gone), over_steps(twice, twice * gone, twice * gone * gone)
         expected = hazards * (np.append(0, first[0].cumsum())[last] - is_event * np.append(0, first[1])[last])
         log_likelihood = of_events @ centred - masses @ np.log(left)
         return RiskSets(

@@ -51,11 +51,10 @@ def curve(values: np.ndarray, size: int, weights: np.ndarray | None = None) -> n
         scores = normal_scores(values, weights)
         knots = np.unique(ndtri(np.linspace(0.05, 0.95, size)).clip(scores[known].min(), scores[known].max()))
         parts += [scores, *natural_spline(scores, knots)]
-    inside = np.array(parts)[:, known]
-    spread = inside.std(axis=1, keepdims=True)
-    out = np.zeros((len(parts), len(values)))
-    out[:, known] = (inside - inside.mean(axis=1, keepdims=True)) / np.where(spread > 0, spread, 1)
-    return out.T
+    inside = (part[known] for part in parts)
+    return np.array(
+        [np.where(known, (x - own.mean()) / (own.std() or 1), 0) for x, own in zip(parts, inside, strict=True)]
+    ).T
 
 
 def indicators(codes: np.ndarray) -> np.ndarray:
@@ -138,4 +137,4 @@ def terms(columns: pd.DataFrame, weights: np.ndarray | None = None, events: floa
         else:
             blocks.append(indicators(codes[name]))
     owners = np.repeat(np.array(list(known), object), [block.shape[1] for block in blocks[1:]])
-    return Terms(np.asfortranarray(np.hstack(blocks)), owners, known)
+    return Terms(np.vstack([block.T for block in blocks]).T, owners, known)

@@ -35,6 +35,7 @@ ARTICLES = (
     "11_binning",
     "14_beyond_im_and_du",
     "15_survey_weights",
+    "16_a_trial",
 )
 SLOWEST = "08_chance_and_power"  # started first, so that it does not run alone at the end
 PINNED = ".stand-in-only"  # marks the repository's reports folder, which is committed
