@@ -96,24 +96,14 @@ def _measures(row: pd.Series) -> dict[str, list[list[str]]]:
     return found
 
 
-def _values(row: pd.Series, say: Naming) -> dict[str, Any]:
-    """What the picture shows."""
-    risks = four_risks(row)
-    highest = np.nanmax([0, *(end for pair in risks.values() for risk in pair for end in (risk.share, risk.high))])
-    return {
-        "row": row,
-        "say": say,
-        "risks": risks,
-        "axis": next((end for end in AXES if end >= highest), 1.0),
-        "is_weighted": is_weighted(row),
-        "is_adjusted": has(row, "adjusted_for"),
-        "share": share_text,
-    }
-
-
 def picture(row: pd.Series, say: Naming) -> Markup:
     """An interaction's or an exception's rule, inside and outside its subgroup, with and without its antecedent."""
-    return Markup(TEMPLATES.get_template("risks.html").render(_values(row, say)))
+    risks = four_risks(row)
+    highest = np.nanmax([0, *(end for pair in risks.values() for risk in pair for end in (risk.share, risk.high))])
+    axis = next((end for end in AXES if end >= highest), 1.0)
+    kind = {"is_weighted": is_weighted(row), "is_adjusted": has(row, "adjusted_for")}
+    template = TEMPLATES.get_template("risks.html")
+    return Markup(template.render(kind, row=row, say=say, risks=risks, axis=axis, share=share_text))
 
 
 def card(row: pd.Series, say: Naming) -> Markup:

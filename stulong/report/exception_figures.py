@@ -10,6 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from stulong import defaults
 from stulong.analysis.highlights import by_evidence
+from stulong.analysis.wording import has
 from stulong.checks import Names
 from stulong.counting.encoding import encode
 from stulong.counting.items import Table
@@ -47,12 +48,6 @@ def _first(finding: Row) -> pd.Series:
     return finding.iloc[0] if isinstance(finding, pd.DataFrame) else finding
 
 
-def _two_bars(ax: Axes, values: Sequence[float], labels: Sequence[str]) -> None:
-    ax.barh([0, 1], values, 0.55, color=[RED, "0.8"], edgecolor="0.3")
-    ax.set_yticks([0, 1], labels, fontsize=9)
-    ax.set_ylim(1.6, -0.6)
-
-
 def observed_expected(exception: Row, ax: Axes | None = None) -> Axes:
     """The rows that meet both the rule and the probe, against the number expected.
 
@@ -63,11 +58,12 @@ def observed_expected(exception: Row, ax: Axes | None = None) -> Axes:
     a, b, z = (say.label(row[part], 50) for part in EXCEPTION)
     title = f"{a}\n⇒ {b}\nwhere {z}"
     ax = axes(ax, 6.5, 2 + LINE * most_lines([title]))
-    if "expected" in row and pd.notna(row["expected"]):
+    if has(row, "expected"):
         values = [row["observed"], row["expected"]]
     else:
         values = [row["support"] * row["n"], row["expected_support"] * row["n"]]
-    _two_bars(ax, values, [f"Observed: {values[0]:,.1f}".removesuffix(".0"), f"Expected: {values[1]:,.1f}"])
+    ax.barh([0, -1], values, 0.55, color=[RED, "0.8"], edgecolor="0.3")
+    ax.set_yticks([0, -1], [f"Observed: {values[0]:,.1f}".removesuffix(".0"), f"Expected: {values[1]:,.1f}"], size=9)
     ax.set_title(title, fontsize=9.5, loc="left")
     ax.set_xlabel(f"Rows (IM {row['im']:.2f}, DU {row['du']:.2f})")
     return lettered(ax, say.stems())
@@ -129,10 +125,8 @@ def rule_across_probes(
     if every.empty:
         return nothing(axes(ax), "No subgroup is large enough")
     found = find_exceptions(table, [(a, b)], **options) if found is None else found
-    own = by_evidence(found[found["antecedents"].isin([a, b]) & found["consequents"].isin([a, b])]).drop_duplicates(
-        "probe"
-    )
-    own = own[["probe", "significant"]].merge(every[["probe", "known_az", "confidence_inside"]], on="probe")
+    own = by_evidence(found[found["antecedents"].isin([a, b]) & found["consequents"].isin([a, b])])
+    own = own[["probe", "significant"]].drop_duplicates("probe").merge(every.drop(columns="significant"), on="probe")
     named = own.head(MOST_NAMED)
     say = Naming.of(every)
     a_label, b_label, *probes = (say.label(side, 36) for side in (a, b, *named["probe"]))
@@ -195,18 +189,13 @@ def exception_heat_map(table: Table, found: pd.DataFrame, most: int = 12, ax: Ax
         if (frozenset([a, b]), z) in starred:
             notes[cell] += "*"
     top = max(np.nanmax(du), 0.1)
-    seaborn.heatmap(
-        du,
-        vmin=0,
-        vmax=top,
-        cmap="Oranges",
-        annot=notes,
-        fmt="",
-        annot_kws={"size": 8},
-        linewidths=0.5,
-        cbar_kws={"label": "DU (* significant)"},
-        ax=ax,
-    )
+    style = {
+        "cmap": "Oranges",
+        "annot_kws": {"size": 8},
+        "linewidths": 0.5,
+        "cbar_kws": {"label": "DU (* significant)"},
+    }
+    seaborn.heatmap(du, vmin=0, vmax=top, annot=notes, fmt="", ax=ax, **style)
     ax.set_yticks(np.arange(len(rules)) + 0.5, down, rotation=0, fontsize=8)
     ax.set_xticks(np.arange(len(probes)) + 0.5, across, rotation=90, fontsize=8)
     return lettered(ax, say.stems())

@@ -33,6 +33,7 @@ from stulong.report.drawing import (
 from stulong.report.labels import Naming, cells, most_lines, plain
 
 MOST_VALUES = 25
+STATUSES = {"agrees": (10, GREY, "o"), "differs": (20, BLUE, "^"), "misprint": (42, RED, "x")}
 LIGHT_TO_DARK = LinearSegmentedColormap.from_list("lift", ["#C9D6DF", "#56B4E9", BLUE, "#001A33"])
 
 
@@ -106,20 +107,9 @@ def lift_matrix(table: Table, rows: str, columns: str, ax: Axes | None = None, *
     lifts = lift(RuleCounts(np.array(items.n), a[:, None], b, items.cross(left, right)))
     bar = {"label": "Lift", "ticks": [-2, -1, 0, 1, 2], "format": lambda power, _: f"{2.0**power:g}"}
     shades = np.log2(np.clip(lifts, 0.25, 4))
-    seaborn.heatmap(
-        shades,
-        vmin=-2,
-        vmax=2,
-        cmap=LIGHT_TO_DARK,
-        annot=lifts,
-        fmt=".2f",
-        cbar_kws=bar,
-        ax=ax,
-        xticklabels=across,
-        yticklabels=down,
-    )
-    ax.tick_params(axis="x", rotation=90 if upright else 0, labelsize=9)
-    ax.tick_params(axis="y", rotation=0, labelsize=9)
+    seaborn.heatmap(shades, vmin=-2, vmax=2, cmap=LIGHT_TO_DARK, annot=lifts, fmt=".2f", cbar_kws=bar, ax=ax)
+    ax.set_xticks(np.arange(len(b)) + 0.5, across, rotation=90 if upright else 0, size=9)
+    ax.set_yticks(np.arange(len(a)) + 0.5, down, rotation=0, size=9)
     say = Naming(columns=[rows, columns])
     ax.set(ylabel=say.label([rows], 26), xlabel=say.label([columns], 40))
     return lettered(ax, say.stems())
@@ -159,20 +149,10 @@ def published_against_computed(comparison: pd.DataFrame, ax: Axes | None = None)
     require(comparison, ["published", "computed", "status"])
     ax = axes(ax, 6, 4.4)
     ax.axline((0, 0), slope=1, color="0.8", linewidth=1, zorder=0)
-    for status, colour, marker, size in (
-        ("agrees", GREY, "o", 10),
-        ("differs", BLUE, "^", 20),
-        ("misprint", RED, "x", 42),
-    ):
+    for status, (size, colour, marker) in STATUSES.items():
         if len(own := comparison[comparison["status"] == status]):
-            ax.scatter(
-                own["published"].astype(float),
-                own["computed"],
-                size,
-                colour,
-                marker=marker,
-                label=f"{status} ({len(own)})",
-            )
+            label = f"{status} ({len(own)})"
+            ax.scatter(own["published"].astype(float), own["computed"], size, colour, marker=marker, label=label)
     ax.set(xlabel="Published", ylabel="Computed")
     ax.legend(frameon=False, loc="upper left")
     return ax

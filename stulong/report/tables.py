@@ -58,6 +58,7 @@ HEADINGS: dict[str, tuple[str, int | None]] = {
     **{f"n_{part}": (part.upper(), None) for part in ("a", "b", "ab", "z", "az", "bz", "abz")},
 }
 P_VALUES = {"p", "q", "p_interaction", "p_exposure", "p_odds", "q_odds", "adjusted_p", "adjusted_p_odds"}
+FINDINGS = {"change": "Interaction", "form": "Interaction", "probe": "Exception"}  # by the column that marks them
 PAPER_RULE = ("antecedent support", "consequent support", "support", "confidence", "lift", "leverage")
 USUAL = {  # by the column that marks a kind of result
     "form": ("exposure", "level", "column", "subgroup", "change", "change_low", "change_high", "shrunk", "p"),
@@ -205,9 +206,7 @@ def present(
     text, numbers = {}, {}
     for name in dict.fromkeys([*lead, *columns] if marker or "antecedents" in rows else columns):
         if name == "antecedents":
-            text[{"change": "Interaction", "form": "Interaction", "probe": "Exception"}.get(marker or "", "Rule")] = (
-                notation(rows)
-            )
+            text[FINDINGS.get(marker or "", "Rule")] = notation(rows)
             continue
         heading = heading_of(name)
         text[heading] = [_text(value, name) for value in rows[name].tolist()]
