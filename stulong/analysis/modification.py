@@ -63,7 +63,7 @@ def _sides(variables: Variables, row: dict[str, Any]) -> list[str | None]:
         others = [text for text in labels if text != row["level"]]
         return [others[0] if len(others) == 1 else None, row["level"]]
     if row["form"] == "trend":
-        return ["the lower half", "the upper half"]
+        return ["lower half", "upper half"]
     if name in variables.measured:
         is_whole = bool((variables.measured[name] % 1 == 0)[~np.isnan(variables.measured[name])].all())
         cut = np.ceil(row["cut"]) if is_whole else row["cut"]

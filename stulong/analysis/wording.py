@@ -86,7 +86,7 @@ def number_text(value: float) -> str:
     """
     if not np.isfinite(value):
         return DASH
-    text = f"{value:,.0f}" if abs(value) >= 100 else f"{value:z#.3g}"
+    text = f"{value:{',' if abs(value) >= 10_000 else ''}.0f}" if abs(value) >= 100 else f"{value:z#.3g}"
     return text.removesuffix(".").replace("-", "−")
 
 
@@ -107,7 +107,7 @@ def with_interval(measure: str, value: float, low: float, high: float, label: st
 
 
 def p_text(value: float, name: str = "p") -> str:
-    return f"{name} < 0.001" if value < 0.001 else f"{name} = {DASH if np.isnan(value) else f'{value:.2g}'}"
+    return f"{name} < 0.001" if value < 0.001 else f"{name} = {DASH if np.isnan(value) else f'{value:#.2g}'}"
 
 
 def _share(row: pd.Series, part: Any, whole: Any, weighted: str) -> str:
@@ -148,8 +148,11 @@ def explanation_of(row: pd.Series, say: Say = in_words) -> str:
     what = "ratio of the odds ratios" if has(row, "probe") else measure
     adjusted = with_interval(measure, after, low, high, "95% interval ")
     figures = f"the {what} is {adjusted}, not {measure_text(measure, before)}"
+    shown = next((row[key] for key in ("estimate", "odds_ratio") if has(row, key) and not has(row, "probe")), before)
+    if measure_text(measure, shown) != measure_text(measure, before):
+        figures += " on the same rows"
     if not has(row, "explained_by") and measure_text(measure, before) == measure_text(measure, after):
-        return "No other column changes it."
+        return f"Holding any one other column fixed leaves the {what} about as it is."
     if not has(row, "explained_by"):
         return f"Of the other columns, {say([name])} changes it most: with it held fixed, {figures}."
     null = float(is_ratio(measure))
@@ -246,7 +249,7 @@ def change_of(row: pd.Series) -> str:
 
 def remarks_on(row: pd.Series) -> list[str]:
     """What a reader should know of a change's size, scale and shape."""
-    remarks = []
+    remarks, unchanged = [], []
     if is_ratio(effects_by_place(row)[0]) and 1 / SMALL_CHANGE < row["change"] < SMALL_CHANGE:
         remarks.append("The change is small.")
     for measure, scale in (("risk ratio", np.log), ("risk difference", np.positive)):
@@ -256,7 +259,10 @@ def remarks_on(row: pd.Series) -> list[str]:
                 inside, outside = (scale([row[f"{stem}_{x}{end}"] for end in ("", "_low", "_high")]) for x in PLACES)
                 gap, reach = inside[0] - outside[0], np.hypot(inside[2] - inside[1], outside[2] - outside[1]) / 2
             if np.isfinite(reach) and gap * np.sign(np.log(row["change"])) < reach:
-                remarks.append(f"It depends on the scale: the {measure} does not clearly change in this way.")
+                unchanged.append(f"the {measure}")
+    if unchanged:
+        verb = "do" if unchanged[1:] else "does"
+        remarks.append(f"It depends on the scale: {' and '.join(unchanged)} {verb} not clearly change in this way.")
     if row.get("form") == "trend":
         remarks.append("It is a trend, shown here by halves.")
     elif row.get("form") == "cut":
@@ -299,7 +305,7 @@ def effect_sentence(row: pd.Series, say: Say = in_words) -> str:
         text = f"{place} {level}, the mean of {outcome} is {means[0]}, against {means[1]} with {reference}"
     else:
         counts = [f"{row[f'events{arm}']:,.0f} of {row[f'n{arm}']:,.0f}" for arm in ("", "_reference")]
-        text = f"{place} {level}, {outcome} in {counts[0]}, against {counts[1]} with {reference}"
+        text = f"{place} {level}, {outcome} holds for {counts[0]}, against {counts[1]} with {reference}"
     if not has(row, "low"):
         test = f" ({p_text(row['p'])}, by a likelihood ratio)" if has(row, "p") else ""
         return f"{text}. There is {str(row['note']).replace(':', f' of the {measure}:', 1)}{test}."
