@@ -3,27 +3,29 @@
 import csv
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from stulong.checks import Names, as_list
-from stulong.columns import categories, check_table, label
+from stulong.columns import MOST_CODES, categories, check_table, label
 from stulong.design import Design, Sample
 from stulong.errors import InputError, not_found
 from stulong.limits import LEAST_PEOPLE
 from stulong.preparing.bands import band
-from stulong.preparing.binning import as_numbers
+from stulong.preparing.binning import as_numbers, fit_bins
 from stulong.preparing.identifiers import is_identifier
-from stulong.preparing.order import arranged, ordered_run
-from stulong.preparing.tally import Tally
+from stulong.preparing.order import arranged, ordered_run, span_label
+from stulong.preparing.tally import Tally, labels_of
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _SPELLINGS = {"==": "=", "<>": "!=", "≠": "!=", "≥": ">=", "≤": "<="}
 _SIGN = re.compile(r"[<>!=]=|<>|[<>=≠≥≤]")
 _TRUTHS = {"yes": "true", "1": "true", "no": "false", "0": "false"}
+_TEXTS = {"string", "mixed", "mixed-integer", "interval", "empty"}
 Unknown = Callable[[str], InputError]
 
 
@@ -47,7 +49,17 @@ def _parsed(condition: str, names: list[str]) -> tuple[int, str, str]:
             if not (value := condition[sign.end() :].strip()):
                 raise InputError(f"The condition {condition!r} has no value. Write one after the {sign[0]}.")
             return places[0], _SPELLINGS.get(sign[0], sign[0]), value
-    raise not_found("column", _unquoted(condition[: signs[0].start()]), names)
+    raise not_found("column", _unquoted(condition[: signs[0].start()]), dict.fromkeys(names))
+
+
+def by_name(condition: str, labels: Mapping[str, str]) -> str:
+    """A condition that may be on a column's label, as one on its name. `labels` has what each column is called.
+
+    >>> by_name("age at entry >= 20", {"q1": "Age at entry"})
+    'q1>=20'
+    """
+    place, sign, text = _parsed(condition, [*labels, *labels.values()])
+    return condition if place < len(labels) else f"{list(labels)[place - len(labels)]}{sign}{text}"
 
 
 def _limits(name: str, text: str, dates: bool) -> tuple[float, float]:
@@ -76,54 +88,95 @@ def _no_such_value(column: pd.Series, persons: np.ndarray | None, text: str) -> 
     return InputError(f"There is no {tally.name} value {text!r}. Check it against the table.")
 
 
-def _equal(name: str, values: pd.Index, text: str, unknown: Unknown) -> np.ndarray:
+def _edges(values: pd.Index) -> tuple[np.ndarray, np.ndarray, bool]:
+    """The least and greatest number that each value allows, which differ for a band; and whether they are dates."""
+    typed = values.to_numpy().astype(str).astype(float) if values.dtype == "float32" else values  # 0.1, as it is typed
+    numbers, dates = as_numbers(pd.Series(typed))
+    lows, highs = numbers.copy(), numbers.copy()
+    for place, value in enumerate(values if values.inferred_type in _TEXTS else []):
+        if found := band(label(value)):
+            lows[place], highs[place], dates = found.low, found.high, found.dates
+    return lows, highs, dates
+
+
+def _scale(column: pd.Series, labels: list[str]) -> tuple[str, ...]:
+    """The answers that have an order, in it."""
+    order, is_scale = arranged(tuple(labels), bool(getattr(column.dtype, "ordered", False)))
+    return order[: ordered_run(order)] if is_scale else ()
+
+
+def _cuts_through(condition: str) -> InputError:
+    return InputError(f"{condition} cuts through one of the column's bands. Move it to an edge.")
+
+
+def _within(column: pd.Series, values: pd.Index, text: str) -> np.ndarray | None:
+    """Which values lie in an interval such as "33–43" or "65 or more". A code such as 999 lies in none."""
+    found = None if text.startswith(("<", ">")) else band(text)  # Age=>20 is a slip for Age>=20
+    if found is None or found.low == found.high:
+        return None
+    lows, highs, dates = _edges(values)
+    if found.dates != dates or np.isnan(lows).all() or (found.unit and values.inferred_type not in _TEXTS):
+        return None
+    last = _limits(str(column.name), found.end, dates)[1] if dates and found.end and not found.short else found.high
+    meets = (lows >= found.low) & (highs <= last)
+    if (meets != (highs >= found.low) & (lows <= last)).any():
+        raise _cuts_through(f"{column.name}={text}")
+    return meets & ~np.isin(lows, fit_bins(column).codes) if (lows == highs).any() else meets
+
+
+def _on_span(column: pd.Series, labels: list[str], text: str) -> np.ndarray | None:
+    """Which values lie on a part of a scale such as "Fair or Poor"."""
+    scale = _scale(column, labels) if len(labels) <= MOST_CODES else ()
+    spans = list(combinations(range(len(scale)), 2))
+    for place in _matches(text, [span_label(scale, *span) for span in spans]):
+        return np.isin(labels, scale[spans[place][0] : spans[place][1] + 1])
+    return None
+
+
+def _named(column: pd.Series, values: pd.Index, text: str) -> np.ndarray | None:
+    """Which values a text names, if it is an answer or a label that a report gives to several."""
+    labels, kind = labels_of(values), values.inferred_type
+    answer = _TRUTHS.get(text.lower(), text) if kind == "boolean" else text
+    if kind in {*_TEXTS, "boolean"} and (places := _matches(answer, labels)):
+        return np.isin(np.arange(len(values)), places)
+    on_span = _on_span(column, labels, text)
+    return _within(column, values, text) if on_span is None else on_span
+
+
+def _equal(column: pd.Series, values: pd.Index, text: str, unknown: Unknown) -> np.ndarray:
     """Which values are the one that is named, or among several with commas between them."""
-    labels = [label(value) for value in values]
-    is_text = values.inferred_type in {"string", "mixed", "mixed-integer", "boolean", "interval", "empty"}
-    whole = is_text and _matches(_unquoted(text), labels)
-    parts = [text] if whole else next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True))
+    if (whole := _named(column, values, _unquoted(text))) is not None:
+        return whole
     meets = np.zeros(len(values), bool)
-    for part in filter(None, map(_unquoted, parts)):
-        if is_text:
-            places = _matches(_TRUTHS.get(part.lower(), part) if values.inferred_type == "boolean" else part, labels)
-            if not places:
-                raise unknown(part)
-            meets[places] = True
+    for part in filter(None, map(_unquoted, next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True)))):
+        if (named := _named(column, values, part)) is not None:
+            meets |= named
+        elif values.inferred_type in {*_TEXTS, "boolean"}:
+            raise unknown(part)
         else:
-            numbers, dates = _numbers(values)
-            low, high = _limits(name, part, dates)
+            numbers, _, dates = _edges(values)
+            low, high = _limits(str(column.name), part, dates)
             meets |= (numbers >= low) & (numbers <= high)
     return meets
-
-
-def _numbers(values: pd.Index) -> tuple[np.ndarray, bool]:
-    """As `as_numbers`, but a 32-bit 0.1 is the 0.1 that a user types."""
-    return as_numbers(pd.Series(values.to_numpy().astype(str).astype(float) if values.dtype == "float32" else values))
 
 
 def _compared(column: pd.Series, values: pd.Index, sign: str, text: str, unknown: Unknown) -> np.ndarray:
     """Which values are above or below a number, a date or an answer on a scale."""
     name, compare = str(column.name), _COMPARISONS[sign]
-    lows, dates = _numbers(values)
-    highs = lows = lows.copy()
-    if values.inferred_type in {"string", "mixed", "mixed-integer", "interval"}:
+    lows, highs, dates = _edges(values)
+    if values.inferred_type in _TEXTS:
         labels = [label(value) for value in values]
-        scale, is_scale = arranged(tuple(labels), bool(getattr(column.dtype, "ordered", False)))
-        ranks = {answer: rank for rank, answer in enumerate(scale[: ordered_run(scale)])}
-        if is_scale and (places := _matches(text, list(ranks))):
+        ranks = {answer: rank for rank, answer in enumerate(_scale(column, labels))}
+        if places := _matches(text, list(ranks)):
             return compare(np.array([ranks.get(answer, np.nan) for answer in labels]), places[0])
-        highs = lows.copy()
-        for place, answer in enumerate(labels):
-            if found := band(answer):
-                lows[place], highs[place], dates = found.low, found.high, found.dates
-        if is_scale and np.isnan(lows).all():
+        if ranks and np.isnan(lows).all():
             raise unknown(text)
     if np.isnan(lows).all():
         raise InputError(f"Column {name!r} has no order for {sign} to go by. Name its values, as in {name}=a,b.")
     limit = _limits(name, text, dates)[sign in {">", "<="}]
     meets = compare(lows, limit)
     if (meets != compare(highs, limit)).any():
-        raise InputError(f"{name}{sign}{text} cuts through one of the column's bands. Move it to an edge.")
+        raise _cuts_through(f"{name}{sign}{text}")
     return meets
 
 
@@ -144,7 +197,7 @@ def rows_where(table: pd.DataFrame, conditions: Names, persons: np.ndarray | Non
         if sign in _COMPARISONS:
             meets = _compared(column, values, sign, _unquoted(text), unknown)
         else:
-            meets = _equal(str(column.name), values, text, unknown) == (sign == "=")
+            meets = _equal(column, values, text, unknown) == (sign == "=")
         rows &= np.append(meets, False)[codes]
         if not rows.any():
             raise InputError(f"No row is left after the condition {condition!r}. Widen it, or leave it out.")
