@@ -15,6 +15,8 @@ from stulong.bundled import NOTEBOOKS
 WIDEST_CELL = """grid => Math.max(...[...grid.querySelectorAll("tbody tr:first-child td")].map(
     cell => cell.getBoundingClientRect().right - grid.getBoundingClientRect().right))"""
 
+NOTE_ABOVE = "element => getComputedStyle(element, '::before').content"
+
 
 @pytest.fixture
 def lab(page, tmp_path):
@@ -43,7 +45,7 @@ def test_in_jupyterlab(page, lab):
     from playwright.sync_api import expect
 
     def rules(**options):
-        return re.compile(rf"^\s*{len(stulong.analyse(stulong.load_entry(), **options).rules)} rules")
+        return re.compile(rf"^\s*{len(stulong.analyse(stulong.load_entry(), **options).links)} rules?\.")
 
     expect.set_options(timeout=120_000)
     summary, detail, grid = (page.locator(f".stulong-{name}") for name in ("summary", "detail", "grid"))
@@ -96,3 +98,19 @@ def test_in_jupyterlab(page, lab):
     ours = [[".stulong-results"], [".stulong-picker"], [".stulong-text"]]
     found = Axe().run(page, context={"include": ours, "exclude": [["svg *"]]})
     assert found.violations_count == 0, found.generate_report()
+
+    # A hypothesis, and its table on the clipboard
+    page.get_by_role("button", name="Answer").click()
+    for box, typed in {"Outcome": "blood high", "Exposures": "bmi=obese", "Subgroups": "group"}.items():
+        page.get_by_role("combobox", name=box).press_sequentially(typed)
+        page.keyboard.press("Enter")
+        expect(page.locator(".stulong-about")).to_contain_text(f"{box.lower()}=")
+    expect(detail.locator("figure").first).to_contain_text("Interaction")
+    page.context.grant_permissions(["clipboard-read"])
+    page.get_by_role("button", name="Copy the table").click()
+    assert "\tGroup = A\trisk ratio\t" in page.evaluate("navigator.clipboard.readText()")
+
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(page.get_by_role("combobox", name="Outcome")).to_be_hidden()
+    expect(detail).to_be_hidden()
+    assert "Run its cell again" in page.locator(".stulong-explorer").evaluate(NOTE_ABOVE)

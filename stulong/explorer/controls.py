@@ -1,6 +1,7 @@
 """The explorer's controls, and the options that they stand for."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import fields
 from typing import Any
 
@@ -8,12 +9,13 @@ import ipywidgets as widgets
 
 from stulong.analysis.pipeline import Analysis
 from stulong.checks import as_list
-from stulong.explorer.listing import VIEWS, conditions_of_groups, is_wide
-from stulong.explorer.picker import Picker
+from stulong.explorer.elements import Picker
+from stulong.explorer.listing import LISTS, is_wide
 from stulong.options import Options
+from stulong.preparing.where import by_name
 from stulong.report.labels import Naming
 
-TABS = dict(zip(["Headlines", "Interactions", "Rules", "IM and DU"], VIEWS, strict=True))
+TABS = dict(zip(["Answer", "Headlines", "Interactions", "Rules", "IM and DU"], ["effects", *LISTS], strict=True))
 SLIDERS = {  # label, lowest, highest and step
     "min_support": ("Support", 0.001, 0.25, 0.001),
     "min_confidence": ("Confidence", 0, 1, 0.01),
@@ -21,131 +23,126 @@ SLIDERS = {  # label, lowest, highest and step
     "min_im": ("IM", 0, 1, 0.01),
     "min_du": ("DU", 0, 1, 0.01),
 }
+DESIGN = ["count", "weight", "strata", "cluster"]
+PICKERS = {  # label, what an empty box means, and any word that may stand for the columns
+    "outcome": ("Outcome", "any", ""),
+    "exposures": ("Exposures", "any", ""),
+    "subgroups": ("Subgroups", "any", ""),
+    "adjust": ("Hold fixed", "nothing", "all"),
+    "time": ("Follow-up time", "as recognised", "none"),
+    "reference": ("Reference", "no, placebo or lowest", ""),
+    "later": ("Recorded later", "as recognised", "none"),
+} | {name: (name.capitalize(), "as recognised", "none") for name in DESIGN}
+SEVERAL = {"exposures", "subgroups", "adjust", "reference", "later"}
+TEXTS = {"where": ("Where", "such as Age>=20; Sex=female"), "horizon": ("Horizon", "time at which to state risks")}
 SWITCHES = {"keep_all": "List what could be chance", "keep_redundant": "List B ⇒ A too"}
-ROLES = {"outcome": "Outcome", "exposures": "Exposures", "subgroups": "Subgroups", "adjust": "Hold fixed"}
-DESIGN = {"count": "Count", "weight": "Weight", "strata": "Strata", "cluster": "Cluster"}
+FOLDED = [["time", "horizon", "reference", "later"], ["where", "by", "group"], DESIGN]
 _OF_RULES = ["min_support", "min_confidence", "min_lift", "keep_redundant"]
-IN_VIEW = {"rules": [*_OF_RULES, "keep_all"], "exceptions": [*_OF_RULES, "min_im", "min_du", "every_exception"]}
+IN_VIEW = {
+    "rules": [*_OF_RULES, "every_rule", "keep_all"],
+    "exceptions": [*_OF_RULES, "min_im", "min_du", "every_rule", "every_exception"],
+}
 ABOUT = {option.name: option.metadata["help"] for option in fields(Options)}
 
 
-def _row(*children: widgets.Widget) -> widgets.Box:
-    return widgets.Box(children).add_class("stulong-row")
+def row(children: Iterable[widgets.Widget] = ()) -> widgets.Box:
+    return widgets.Box(list(children)).add_class("stulong-row")
 
 
-def _slider(name: str, value: float) -> widgets.FloatSlider:
-    text, low, high, step = SLIDERS[name]
-    return widgets.FloatSlider(
-        value,
-        min=min(low, value),
-        max=max(high, value),
-        step=step,
-        description=text,
-        tooltip=ABOUT[name],
-        readout_format=".3f" if step < 0.01 else ".2f",
-        continuous_update=False,
-    )
-
-
-def _of_options(options: Options) -> dict[str, Any]:
-    """A control for each option that can be changed on the screen, set to its value."""
-    made: dict[str, Any] = {name: _slider(name, getattr(options, name)) for name in SLIDERS}
-    for name, text in SWITCHES.items():
-        made[name] = widgets.Checkbox(getattr(options, name), description=text, indent=False)
-    for name, text in (ROLES | DESIGN).items():
-        several, value = name in {"exposures", "subgroups", "adjust"}, getattr(options, name)
-        made[name] = Picker(
-            description=text,
-            about=ABOUT[name],
-            several=several,
-            value=as_list(value) if several else value,
-            placeholder="as recognised" if name in DESIGN else "nothing" if name == "adjust" else "any",
-        )
-    made["where"] = widgets.Text(
-        "; ".join(as_list(options.where)),
-        description="Where",
-        placeholder="such as Age>=20; Sex=female",
-        continuous_update=False,
-    )
-    return made
+def _control(name: str, value: Any) -> Any:
+    """An option's control, set to its value."""
+    if name in SWITCHES:
+        return widgets.Checkbox(value, description=SWITCHES[name], indent=False)
+    if name in SLIDERS:
+        text, low, high, step = SLIDERS[name]
+        scale = {"min": min(low, value), "max": max(high, value), "step": step}
+        scale["readout_format"] = ".3f" if step < 0.01 else ".2f"
+        return widgets.FloatSlider(value, description=text, tooltip=ABOUT[name], continuous_update=False, **scale)
+    names = [f"{column}={level}" for column, level in value.items()] if isinstance(value, Mapping) else as_list(value)
+    if name in TEXTS:
+        text, empty = TEXTS[name]
+        return widgets.Text("; ".join(names), description=text, placeholder=empty, continuous_update=False)
+    (text, empty, word), several = PICKERS[name], name in SEVERAL
+    shown = names if several else value
+    return Picker(description=text, about=ABOUT[name], placeholder=empty, word=word, several=several, value=shown)
 
 
 class Controls(dict[str, Any]):
     """Each widget, under the name of its option."""
 
-    def __init__(self, analysis: Analysis, by: str | None) -> None:
-        super().__init__(_of_options(analysis.options))
-        self._given = {name: (control.value, getattr(analysis.options, name)) for name, control in self.items()}
+    def __init__(self, analysis: Analysis, by: str | None, say: Naming) -> None:
+        options, self._say, self._columns = analysis.options, say, analysis.reading.table.columns.tolist()
+        given = {name: getattr(options, name) for name in (*SLIDERS, *SWITCHES, *PICKERS, *TEXTS)}
+        super().__init__({name: _control(name, value) for name, value in given.items()})
+        self._given, self._untouched = given, {name: control.value for name, control in self.items()}
+        self._given["set"] = options.set
         self.update(
-            view=widgets.ToggleButtons(options=TABS),
+            view=widgets.ToggleButtons(options=TABS, value="headlines" if options.outcome is None else "effects"),
             search=widgets.Text(description="Search", placeholder="words in a finding"),
             by=Picker(description="Group by", about="compare a rule across groups", placeholder="nothing", value=by),
             group=widgets.Dropdown(description="Rows", options=[("all", None)]),
-            every_exception=widgets.Checkbox(
-                analysis.options.keep_all or not is_wide(analysis), description=SWITCHES["keep_all"], indent=False
-            ),
+            every_rule=widgets.Checkbox(description="Every rule", indent=False),
+            every_exception=_control("keep_all", options.keep_all or not is_wide(analysis)),
         )
         for name, control in self.items():
             control.add_class(f"stulong-{name}")
-        self._groups: Mapping[str, list[str]] = {}
         self._offered: object = None
-        self._thresholds = _row()
-        self._folded = widgets.VBox(
-            [_row(*(self[name] for name in names)) for names in (["where", "by", "group"], DESIGN)]
-        )
-        self._folded.add_class("stulong-folded")
-        self._more = widgets.ToggleButton(description="Rows and design", tooltip="filters, groups, weights, clusters")
-        self._more.add_class("stulong-more")
-        self.question = [_row(*(self[name] for name in ROLES), self._more), self._folded]
-        self.lists = [_row(self["view"], self["search"]), self._thresholds]
+        self._offer(**dict.fromkeys(PICKERS.keys() - {"reference"}, self._columns))
+        self._more = widgets.ToggleButton(description="Time, rows and design").add_class("stulong-more")
+        self._folded = widgets.VBox([row(map(self.get, names)) for names in FOLDED]).add_class("stulong-folded")
+        self._thresholds = row()
+        question = row([self["outcome"], self["exposures"], self["subgroups"], self["adjust"], self._more])
+        self.rows = [question, self._folded, row([self["view"], self["search"]]), self._thresholds]
         for control in (self._more, self["view"]):
             control.observe(self._arrange, "value")
         self._arrange()
 
     def _arrange(self, _: object = None) -> None:
         self._folded.layout.display = None if self._more.value else "none"
+        self["search"].layout.display = None if self["view"].value in LISTS else "none"
         self._thresholds.children = [self[name] for name in IN_VIEW.get(self["view"].value, [])]
 
     @property
     def options(self) -> dict[str, Any]:
         """The options as they are set. One that has not been touched is exactly as it was given."""
-        return {
-            name: given if self[name].value == shown else self._value(name)
-            for name, (shown, given) in self._given.items()
-        }
+        touched = [name for name, value in self._untouched.items() if self[name].value != value]
+        return self._given | {name: self._value(name, self[name].value) for name in touched}
 
-    def _value(self, name: str) -> Any:
-        value = self[name].value
-        if name in SLIDERS:
-            return round(value, 6)
+    def _value(self, name: str, value: Any) -> Any:
         if name == "where":
-            return [text.strip() for text in value.split(";") if text.strip()] or None
-        return as_list(value) or None if getattr(self[name], "several", False) else value
+            labels = {column: self._say.text(column) for column in self._columns}
+            return [by_name(text.strip(), labels) for text in value.split(";") if text.strip()] or None
+        if name == "horizon":
+            with suppress(ValueError):  # other text is refused with the options
+                return float(value) if value.strip() else None
+        return round(value, 6) if name in SLIDERS else as_list(value) or None if name in SEVERAL else value
 
-    @property
-    def group(self) -> list[str]:
-        """The conditions that choose the group's rows."""
-        return self._groups.get(self["group"].value, [])
+    def answer(self, options: Mapping[str, str]) -> None:
+        """Set the options that answer a question. Those that hold several settings keep the others."""
+        for name, value in options.items():
+            if name in self:
+                self[name].value = [*self[name].value, value] if name in SEVERAL else value
+            elif isinstance(given := self._given.get(name), Mapping):
+                self._given[name] = {**given, **dict([value.rsplit("=", 1)])}
+            else:
+                self._given[name] = [*as_list(given), value] if given else value
 
-    def offer(self, analysis: Analysis, say: Naming) -> None:
-        """Fill the pickers with what the prepared table holds."""
-        asked = analysis.question
-        if self._offered is asked:
-            return
-        self._offered = asked
-        columns = [name for name in dict.fromkeys(asked.origins.values()) if name not in asked.design.columns]
-        whole = [name for name in columns if name in asked.table]
-        values = analysis.sample[analysis.sample["attribute"].isin(whole)]
-        self["outcome"].offer([*columns, *(values["attribute"] + "=" + values["value"])], say)
-        for name in ("exposures", "subgroups", "adjust"):
-            self[name].offer(columns, say)
-        self["by"].offer(whole, say)
-        for name in DESIGN:
-            self[name].offer(["none", *analysis.reading.table.columns], say)
+    def _offer(self, **choices: list[str]) -> None:
+        for name, own in choices.items():
+            names = filter(None, [self[name].word, *own])
+            self[name].choices = [[text, self._say.text(text), *self._say.key([text]).values()] for text in names]
 
-    def offer_groups(self, analysis: Analysis) -> None:
-        """Fill the list of groups. While one is chosen, the list stays as it is."""
+    def offer(self, analysis: Analysis) -> None:
+        """Fill the pickers with what the prepared table holds. While a group is chosen, their list stays as it is."""
+        asked, sample, by = analysis.question, analysis.sample, self["by"].value
+        whole = [name for name, origin in asked.origins.items() if name == origin and name not in asked.design.columns]
+        sample = sample.assign(item=sample["attribute"] + "=" + sample["value"])[sample["attribute"].isin(whole)]
+        if self._offered is not asked:
+            columns = [name for name in dict.fromkeys(asked.origins.values()) if name not in asked.design.columns]
+            both, levels = [*columns, *sample["item"]], sample["item"].tolist()
+            self._offer(outcome=both, exposures=both, subgroups=columns, adjust=columns, reference=levels, by=whole)
+            self._offered = asked
         if self["group"].value is None:
-            self._groups = conditions_of_groups(analysis, self["by"].value)
-            self["group"].options = [("all", None), *zip(self._groups, self._groups, strict=True)]
+            groups = sample["value"][(sample["attribute"] == by) & ~sample["item"].isin(asked.remainders)]
+            self["group"].options = [("all", None), *zip(groups, groups, strict=True)]
             self["group"].index = 0

@@ -35,7 +35,8 @@ function render({ model, el }) {
 
   function choose(name) {
     close();
-    save([...chosen(), name]);
+    const names = [...chosen(), name];
+    save(names.includes(model.get("word")) ? [name] : names);
   }
 
   function activate(place) {
@@ -48,12 +49,12 @@ function render({ model, el }) {
   function open() {
     const typed = folded(input.value).trim();
     const holds = (choice) => typed.split(/\s+/).every((word) => folded(choice.join(" ")).includes(word));
-    const isTyped = (choice) => choice.slice(0, 2).map(folded).includes(typed);
+    const isTyped = (choice) => choice.map(folded).includes(typed);
     const found = model.get("choices").filter((choice) => !chosen().includes(choice[0]) && holds(choice));
     shown = [...found.filter(isTyped), ...found.filter((choice) => !isTyped(choice))].slice(0, MOST_SHOWN);
     list.replaceChildren();
-    shown.forEach(([name, text, full], place) =>
-      add(list, "li", { id: `${id}-${place}`, role: "option", textContent: text, title: full || name, onclick: () => choose(name) }),
+    shown.forEach(([name, text], place) =>
+      add(list, "li", { id: `${id}-${place}`, role: "option", textContent: text, title: name, onclick: () => choose(name) }),
     );
     const rest = found.length - shown.length;
     const note = rest ? `${rest.toLocaleString("en")} more. Type to narrow them.` : "Nothing matches.";
@@ -66,8 +67,8 @@ function render({ model, el }) {
   function draw() {
     chips.replaceChildren();
     for (const name of chosen()) {
-      const [, text, full] = model.get("choices").find((choice) => choice[0] === name) ?? [name, name];
-      const chip = add(chips, "button", { textContent: `${text}\u00a0×`, title: full || name, ariaLabel: `Remove ${text}` });
+      const [, text] = model.get("choices").find((choice) => choice[0] === name) ?? [name, name];
+      const chip = add(chips, "button", { textContent: `${text}\u00a0×`, title: name, ariaLabel: `Remove ${text}` });
       chip.onclick = () => {
         input.focus();
         save(chosen().filter((other) => other !== name));

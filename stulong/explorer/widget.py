@@ -1,64 +1,63 @@
-"""The explorer: browse what an analysis found, and see where each rule changes."""
+"""The explorer: read the answer to a question, browse what an analysis found, and see where each rule changes."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ParamSpec, Protocol, TypeAlias
 
 import ipywidgets as widgets
 import pandas as pd
-from IPython.display import display
 
 from stulong.analysis.pipeline import Analysis, started
 from stulong.checks import as_list
-from stulong.errors import InputError, check_choice
+from stulong.errors import DoubtError, InputError, check_choice
 from stulong.explorer import panels
-from stulong.explorer.controls import Controls
-from stulong.explorer.grid import PAGE, Grid, identified, identity
-from stulong.explorer.listing import Listing, Order, is_wide
+from stulong.explorer.controls import Controls, row
+from stulong.explorer.elements import Copier, Grid, identified, identities
+from stulong.explorer.listing import FRAMES, LISTS, Listing, Order, Script, is_slow
 from stulong.explorer.selection import Selection
+from stulong.mining.named import RULE
 from stulong.options import Options, showing_options
 from stulong.report.labels import Naming
-from stulong.report.provenance import bundled_source
 from stulong.report.tables import NO_MATH
 
 Explorable: TypeAlias = pd.DataFrame | str | Path | Analysis
 P = ParamSpec("P")
 STALE = "stulong-stale"
+PAGE = 20  # rows that are checked and sent to the browser at a time; sorting and searching cover all of them
 
 
 def _text(role: str) -> widgets.HTML:
-    box = widgets.HTML()
-    for name in ("stulong-text", f"stulong-{role}", *NO_MATH.split()):
-        box.add_class(name)
-    return box
+    return widgets.HTML(_dom_classes=["stulong-text", f"stulong-{role}", *NO_MATH.split()])
 
 
-def _sources(analysis: Analysis, note: str | None) -> list[str]:
-    table = analysis.reading.table
-    said = "Source: {}. {}".format(*found) if (found := bundled_source(table)) else table.attrs.get("source")
-    return [str(text) for text in (analysis.name and f"Source: {analysis.name}.", said, note) if text]
-
-
-def _is_interrupt(error: BaseException | None) -> bool:
-    """One that comes as a compiled kernel returns is wrapped in a SystemError."""
-    return error is not None and (isinstance(error, KeyboardInterrupt) or _is_interrupt(error.__cause__))
-
-
-def _grouping(analysis: Analysis, by: str | None) -> str | None:
-    if by is not None:
-        return str(by)
-    return analysis.options.group or ("Group" if "Group" in analysis.table else None)
+def _as_answer(words: str) -> str:
+    """What follows "If" in a question's message, as a button says it."""
+    return "Yes" if words == "so" else words[0].upper() + words[1:]
 
 
 def _check_names(analysis: Analysis, by: str | None) -> None:
-    """A misspelt argument is an error. What a search refuses is said on the screen, where it can be mended."""
-    asked, options = analysis.question, analysis.options
-    _ = asked.target
-    asked.attributes([*as_list(options.exposures), *as_list(options.subgroups)])
-    if by is not None:
-        check_choice("grouping column", by, asked.plain.attributes)
+    """A misspelt argument is an error. A question, or what a search refuses, is put on the screen."""
+    with suppress(DoubtError):
+        asked, options = analysis.question, analysis.options
+        _ = asked.target
+        asked.attributes([*as_list(options.exposures), *as_list(options.subgroups)])
+        if by is not None:
+            check_choice("grouping column", by, asked.plain.attributes)
+
+
+def _listed(view: str) -> property:
+    return property(lambda explorer: explorer._listing.listed(view))
+
+
+def _selected(part: str) -> property:
+    def frame(explorer: "Explorer") -> pd.DataFrame:
+        selection = explorer._selection
+        return getattr(selection, part) if selection and selection.has_rule else pd.DataFrame()
+
+    return property(frame)
 
 
 class Explorer(widgets.VBox):
@@ -66,10 +65,12 @@ class Explorer(widgets.VBox):
 
     Attributes
     ----------
+    effects, modifiers
+        With an outcome, each exposure's effects, and the search for the columns by which they differ.
     headlines, interactions, rules, exceptions
-        What each of the four views lists, after the search box and in the screen's order.
+        What each of the four lists holds, after the search box and in the screen's order.
     code
-        Python that gives the same four frames from `table`.
+        Python that gives the same six frames.
     rule, rule_interactions, rule_exceptions, rule_by_group
         The selected finding's rule, where it changes, where it passes IM and DU, and its measures in each group.
     analysis
@@ -78,175 +79,140 @@ class Explorer(widgets.VBox):
         Each widget, under the name of its option.
     """
 
-    def __init__(self, analysis: Analysis, by: str | None, note: str | None, path: str | None = None) -> None:
-        _check_names(analysis, by := _grouping(analysis, by))
-        self.controls = controls = Controls(analysis, by)
-        self._say = Naming(analysis.reading.labels, analysis.reading.table.columns)
-        self._sources, self._path = _sources(analysis, note), path
-        self._listing = self._asked(Listing(analysis, analysis, analysis))
-        self._listed = pd.DataFrame()
+    effects, modifiers, headlines, interactions, rules, exceptions = map(_listed, FRAMES)
+    rule, rule_interactions = _selected("rule"), _selected("changes")
+    rule_exceptions, rule_by_group = _selected("exceptions"), _selected("by_group")
+
+    def __init__(self, analysis: Analysis, by: str | None, note: str | None, script: Script) -> None:
+        table = analysis.reading.table
+        _check_names(analysis, by := analysis.options.group if by is None else str(by))
+        self._say = Naming(analysis.reading.labels, table.columns)
+        self.controls = Controls(analysis, by or ("Group" if "Group" in table else None), self._say)
+        self._note, self._script = note, script
+        self._listing, self._found = Listing(analysis, analysis, analysis), pd.DataFrame(columns=list(RULE))
         self._selection: Selection | None = None
-        self._is_busy = self._has_searched = False
+        self._is_busy = False
 
         self.about, self.summary, self.detail, self.call = map(_text, ["about", "summary", "detail", "call"])
-        self.grid = Grid(self._receive)
-        self._again = widgets.Button(description="Search again").add_class("stulong-again")
-        self._again.on_click(self._search)
-        self._results = widgets.VBox([self.grid, self.detail, self.call]).add_class("stulong-results")
-        super().__init__([self.about, *controls.question, *controls.lists, self.summary, self._again, self._results])
+        self.grid, self.copier, self.buttons = Grid(self._receive), Copier(), row().add_class("stulong-buttons")
+        self._results = widgets.VBox([self.grid, self.detail, self.copier, self.call]).add_class("stulong-results")
+        super().__init__([self.about, *self.controls.rows, self.summary, self.buttons, self._results])
         self.add_class("stulong-explorer")
-        self._describe(self._listing)
-        self._mark("Not searched yet.", can_retry=True)
-        for control in controls.values():
+        for control in self.controls.values():
             control.observe(self._search, "value")
-        if not is_wide(analysis):
+        with self._working():
+            self._describe(self._asked(self._listing))
+        if is_slow(analysis):
+            self._mark("Choose an outcome or exposures, which is quick, or search all.", {"search all columns": {}})
+        else:
             self._search()
 
-    def _ipython_display_(self) -> None:
-        """On a wide table the controls appear first, so that one can interrupt and ask a narrower question."""
-        display(self._repr_mimebundle_() | {"text/plain": repr(self)}, raw=True)
-        self._search_once()
-
     def __repr__(self) -> str:
-        if not self._has_searched:
-            return "Explorer: not searched yet"
-        return f"Explorer: {len(self._listed):,} listed under {self._listing.view}"
-
-    # What the screen lists
+        return f"Explorer of {len(self.analysis.reading.table):,} rows, which shows in JupyterLab"
 
     @property
     def analysis(self) -> Analysis:
         return self._listing.analysis
 
     @property
-    def headlines(self) -> pd.DataFrame:
-        return self._listing.listed("headlines")
-
-    @property
-    def interactions(self) -> pd.DataFrame:
-        return self._listing.listed("interactions")
-
-    @property
-    def rules(self) -> pd.DataFrame:
-        return self._listing.listed("rules")
-
-    @property
-    def exceptions(self) -> pd.DataFrame:
-        return self._listing.listed("exceptions")
-
-    @property
     def code(self) -> str:
-        return self._listing.code if self._path is None else f"table = {self._path!r}\n{self._listing.code}"
-
-    # The selected rule
-
-    @property
-    def rule(self) -> pd.DataFrame:
-        return self._selected("rule")
-
-    @property
-    def rule_interactions(self) -> pd.DataFrame:
-        return self._selected("changes")
-
-    @property
-    def rule_exceptions(self) -> pd.DataFrame:
-        return self._selected("exceptions")
-
-    @property
-    def rule_by_group(self) -> pd.DataFrame:
-        return self._selected("by_group")
-
-    def _selected(self, part: str) -> pd.DataFrame:
-        self._search_once()
-        return pd.DataFrame() if self._selection is None else getattr(self._selection, part)
+        return self._script.of(self._listing)
 
     def select(self, index: int) -> None:
-        """Open the view of rules, and select the one with this index in `rules`."""
-        key = identity(self.rules.loc[index])
+        """Open the view of rules, and select the one with this index in `rules`, or in `analysis.rules`."""
+        (key,) = identities(self.analysis.rules.loc[[index]])
+        self.controls["every_rule"].value |= index not in self.rules.index
         self.controls["view"].value = "rules"
         self._receive({"select": key})
 
-    # Reacting
-
     def _asked(self, listing: Listing) -> Listing:
         """The state that the controls ask for."""
-        c = self.controls
-        listing = listing.asking(c.options, c.group, c["every_exception"].value)
-        return replace(listing, view=c["view"].value, words=c["search"].value.strip(), by=c["by"].value)
+        c = {name: control.value for name, control in self.controls.items()}
+        group = [] if c["group"] is None else [f"{c['by']}={c['group']}"]
+        listing = listing.asking(self.controls.options, group, c["every_exception"])
+        return replace(listing, view=c["view"], words=c["search"].strip(), by=c["by"], every_rule=c["every_rule"])
 
-    def _mark(self, message: str, can_retry: bool = False) -> None:
-        """Say that the results on the screen are not those that the controls ask for."""
-        is_showing = bool(self.grid.content.get("rows"))
-        self.summary.value = panels.status(f"{message} The results below are out of date." if is_showing else message)
+    def _mark(self, message: str, answers: Mapping[str, Mapping[str, str]]) -> None:
+        """Say that the results on the screen are not those that the controls ask for, with a button for each answer."""
+        self.summary.value = panels.MACROS.status(message, bool(self.detail.value))
         self._results.add_class(STALE)
-        self._again.layout.display = None if can_retry else "none"
+        self.buttons.children = [widgets.Button(description=_as_answer(words)) for words in answers]
+        for button, options in zip(self.buttons.children, answers.values(), strict=True):
+            button.on_click(partial(self._search, answer=options))
 
     @contextmanager
     def _working(self) -> Iterator[None]:
         """Until the work is done, the old results are marked. If it never is, they stay so."""
-        self._is_busy = True
-        self._mark("Searching… Interrupt the kernel to stop.")
+        self._is_busy, again = True, {"search again": dict[str, str]()}
+        self._mark("Searching… Interrupt the kernel to stop.", {})
         try:
             yield
+        except DoubtError as doubt:
+            self._mark(doubt.question, doubt.answers)
         except InputError as error:
-            self._mark(str(error))
-        except BaseException as error:
-            if not _is_interrupt(error):
-                self._mark(f"The search failed ({type(error).__name__}).", can_retry=True)
-                raise
-            self._mark("Interrupted. An outcome or a few exposures make a search much shorter.", can_retry=True)
+            self._mark(str(error), {})
+        except KeyboardInterrupt:
+            self._mark("Interrupted. An outcome or a few exposures make a search much shorter.", again)
+        except Exception as error:
+            self._mark(f"The search failed ({type(error).__name__}).", again)
+            raise
         else:
             self._results.remove_class(STALE)
         finally:
             self._is_busy = False
 
-    def _search_once(self) -> None:
-        if not self._has_searched:
-            self._search()
-
-    def _search(self, _: object = None, orders: dict[str, Order] | None = None) -> None:
+    def _search(self, _: object = None, answer: Mapping[str, str] | None = None, order: Order | None = None) -> None:
         if self._is_busy:
             return
-        self._has_searched = True
+        controls, before = self.controls, self._listing
         with self._working():
-            if self.controls["by"].value != self._listing.by:
-                self.controls["group"].index = 0
-            listing = self._asked(self._listing if orders is None else replace(self._listing, orders=orders))
-            listed = listing.listed(listing.view)
-            kept = identified(listed, self.grid.marked) if self.grid.marked else listed.iloc[:0]
-            row = kept if len(kept) else listed.head(1)
-            if not (self._selection and self._selection.is_of(listing, row)):
-                self._select(listing, row)
-            self._listing, self._listed = listing, listed
-            self._list(PAGE)
-            self._describe(listing)
-            self.summary.value = panels.summary(listing, listed)
+            controls.answer(answer or {})
+            if controls["by"].value != before.by:
+                controls["group"].index = 0
+            if controls["outcome"].value != before.analysis.options.outcome and before.view in {"effects", "headlines"}:
+                controls["view"].value = "headlines" if controls["outcome"].value is None else "effects"
+            listing = self._asked(before)
+            self._show(replace(listing, orders={**listing.orders, listing.view: order}) if order else listing)
 
     def _describe(self, listing: Listing) -> None:
-        self.controls.offer(listing.all_groups, self._say)
-        self.controls.offer_groups(listing.all_groups)
-        self.about.value = panels.about(listing, self._sources, self._say)
-        self.call.value = panels.code(self.code)
+        self.controls.offer(listing.all_groups)
+        self.about.value = panels.about(listing.analysis, self._note, self._say)
+        self.call.value = panels.MACROS.code(self._script.of(listing))
 
-    def _list(self, most: int) -> None:
-        view = self._listing.view
-        self.grid.show(self._listed, view, self._listing.orders.get(view), self._say, most)
+    def _show(self, listing: Listing) -> None:
+        """The answer holds the headlines itself, so it has no list. The first of them counts as selected."""
+        is_answer = listing.view not in LISTS
+        found = listing.listed("headlines" if is_answer else listing.view)
+        kept = identified(found, self.grid.marked)
+        self._select(listing, found.head(1) if kept.empty else kept)
+        self._list(listing, found.head(0) if is_answer else found, PAGE)
+        self._describe(listing)
+        self.copier.text = panels.as_text(panels.subgroup_table(listing.analysis, self._say)) if is_answer else ""
+        self.summary.value = "" if is_answer else panels.MACROS.summary(listing, found)
+
+    def _list(self, listing: Listing, found: pd.DataFrame, most: int) -> None:
+        view = listing.view
+        rows = listing.checked(found.head(most)) if view == "rules" else found.head(most)
+        self.grid.show(rows, len(found) - len(rows), view, listing.orders.get(view), self._say)
+        self._listing, self._found = listing, found
 
     def _select(self, listing: Listing, row: pd.DataFrame) -> None:
-        selection = Selection(listing, row) if len(row) else None
-        self.detail.value = panels.detail(selection, self._say) if selection else ""
-        self._selection, self.grid.marked = selection, identity(row.iloc[0]) if selection else ""
+        """Other words, or another order, change nothing that is said of a finding."""
+        selection, before = Selection(replace(listing, words="", orders={}), row), self._selection
+        if not (before and before.listing == selection.listing and before.row.equals(row)):
+            panel = panels.detail if listing.view in LISTS else panels.answer
+            self.detail.value = panel(selection, self._say)
+            self._selection, self.grid.marked = selection, "".join(identities(row))
 
     def _receive(self, message: dict[str, Any]) -> None:
         """Act on a click in the list. It may have been made on an earlier list, whose row or column has gone."""
-        view, orders = self._listing.view, self._listing.orders
         if "more" in message:
-            self._list(len(self.grid.content["rows"]) + PAGE)
-        elif (column := message.get("sort", "")) in self._listed:
-            is_again = view in orders and orders[view].column == column
-            ascending = not orders[view].ascending if is_again else column in {"q", "kind"}
-            self._search(orders={**orders, view: Order(column, ascending)})
-        elif "select" in message and len(row := identified(self._listed, message["select"])):
+            self._list(self._listing, self._found, len(self.grid.content["rows"]) + PAGE)
+        elif (column := message.get("sort", "")) in self._found:
+            last = self._listing.orders.get(self._listing.view)
+            ascending = not last.ascending if last and last.column == column else column in {"p", "q", "kind"}
+            self._search(order=Order(column, ascending))
+        elif len(row := identified(self._found, message.get("select", ""))):
             self._select(self._listing, row)
 
 
@@ -264,7 +230,7 @@ def _taking(_: Callable[P, Options]) -> Callable[[Callable[..., Explorer]], _Exp
 
 @_taking(Options)
 def explore(table: Explorable, by: str | None = None, note: str | None = None, **options: Any) -> Explorer:
-    """Open the explorer in JupyterLab, on the headlines. The options are those of `stulong.analyse`.
+    """Open the explorer in JupyterLab: on the answer if there is an outcome, and else on the headlines.
 
     Parameters
     ----------
@@ -277,6 +243,7 @@ def explore(table: Explorable, by: str | None = None, note: str | None = None, *
     {options}
     """
     if isinstance(table, Analysis):
-        return Explorer(table.refine(**options) if options else table, by, note)
-    path = str(table) if isinstance(table, str | Path) else None
-    return Explorer(started(table, Options(**options)), by, note, path)
+        analysis = table.refine(**options) if options else table
+    else:
+        analysis = started(table, Options(**options))
+    return Explorer(analysis, by, note, Script(table, analysis))
