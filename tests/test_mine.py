@@ -115,8 +115,10 @@ def test_a_report_needs_no_slow_library(tmp_path):
     program = """
 import sys
 from stulong import bundled, cli
+assert cli.main(["mine", str(bundled.DATA / "nhefs.csv"), "--group", "Sex"]) == 0
+assert "matplotlib" not in sys.modules  # only an outcome's report has plots
 assert cli.main(["mine", str(bundled.DATA / "nhefs.csv"), "--group", "Sex", "--outcome", "BMI"]) == 0
-slow = {"matplotlib", "statsmodels", "scipy.stats", "sklearn", "IPython", "jupyter_client", "nbformat"}
+slow = {"statsmodels", "scipy.stats", "sklearn", "IPython", "jupyter_client", "nbformat"}
 assert not slow & sys.modules.keys(), slow & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)

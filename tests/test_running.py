@@ -4,13 +4,14 @@ import signal
 import sys
 import threading
 import time
+from unittest.mock import Mock
 
 import nbformat
 import psutil
 import pytest
 
 from stulong import InputError
-from stulong.workbook.running import Job, run
+from stulong.workbook.running import Job, _execute, run
 
 
 @pytest.fixture
@@ -72,3 +73,12 @@ def test_ctrl_c_stops_a_busy_kernel(notebook, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         list(run([job] * 3))
     assert not psutil.wait_procs(kernels, timeout=10)[1]
+
+
+def test_a_kernel_that_does_not_start_is_tried_once_more(tmp_path, monkeypatch):
+    nbformat.write(notebook := nbformat.v4.new_notebook(), tmp_path / "empty.ipynb")
+    job, failure = Job(tmp_path / "empty.ipynb", "empty"), RuntimeError("Kernel died before replying")
+    monkeypatch.setattr("papermill.execute_notebook", Mock(side_effect=[failure, notebook, failure, failure]))
+    assert _execute(job) == (job, notebook)
+    with pytest.raises(InputError, match="did not start"):
+        _execute(job)

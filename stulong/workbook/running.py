@@ -39,7 +39,7 @@ def _start_worker(home: str) -> None:
     tempfile.tempdir = home
 
 
-def _execute(job: Job) -> tuple[Job, NotebookNode]:
+def _execute(job: Job, may_retry: bool = True) -> tuple[Job, NotebookNode]:
     import papermill
     from nbclient.exceptions import DeadKernelError
 
@@ -62,6 +62,8 @@ def _execute(job: Job) -> tuple[Job, NotebookNode]:
     except DeadKernelError:
         raise InputError(f"The kernel of {name} died, perhaps for lack of memory. Close other programs.") from None
     except RuntimeError:
+        if may_retry:  # kernels that start together can pick the same port
+            return _execute(job, may_retry=False)
         raise InputError(f"Jupyter's kernel did not start. To see why, run: {sys.executable} -m ipykernel") from None
     return job, _tidy(done)
 
