@@ -92,7 +92,8 @@ def test_no_figure_describes_fewer_than_five_and_no_text_names_one(tmp_path, kin
     analysis = stulong.analyse(tmp_path / "people.csv", **OPTIONS[options], **design)
     analysis.save(out := tmp_path / "out")
 
-    shown = {str(name): content.decode() for name, content in snapshot(out).items() if name.suffix != ".json"}
+    unread = {".json", ".pdf"}  # checksums, and pictures that are read as SVG
+    shown = {str(name): content.decode() for name, content in snapshot(out).items() if name.suffix not in unread}
     shown |= {"summary.html": analysis._repr_html_(), "summary": repr(analysis)}
     secret = re.compile(rf"(?<![\d.])(?:{'|'.join(secrets)})")
     assert {name: found for name, text in shown.items() if (found := set(secret.findall(text)))} == {}
