@@ -31,7 +31,6 @@ from stulong.models.numeric import Numeric
 from stulong.models.survival import Survival
 from stulong.models.terms import terms
 
-TABLES = 2000  # for each cell of a table
 KINDS = ("binary", "numeric", "survival")
 MEASURES = dict.fromkeys(Binary.measures, "binary") | {"mean difference": "numeric", "hazard ratio": "survival"}
 EFFECT = 0.5  # on the model's own scale
@@ -48,15 +47,16 @@ class Setting:
     strata: int = 0
     is_weighted: bool = False
     is_by_cluster: bool = False  # whether whole clusters are exposed
+    tables: int = 1000  # for each figure of coverage, and half as many for each of the interaction test
 
 
 SETTINGS = {
     "A trial of 200": Setting(200),
     "A skewed confounder": Setting(2000, adjusters=1),
-    "An event in 0.3% of 20,000": Setting(20_000, risk=0.002, adjusters=1),
+    "An event in 0.3% of 20,000": Setting(20_000, risk=0.002, adjusters=1, tables=500),
     "An arm of 20 beside 180": Setting(200, exposed=0.1),
     "Arms of 20": Setting(40, risk=0.35),
-    "70 adjusters, 2,000 rows": Setting(2000, adjusters=70),
+    "70 adjusters, 2,000 rows": Setting(2000, adjusters=70, tables=500),
     "Weights": Setting(1000, adjusters=1, is_weighted=True),
     "8 clusters": Setting(800, clusters=8),
     "12 clusters, 6 of them exposed": Setting(600, clusters=12, is_by_cluster=True),
@@ -122,7 +122,7 @@ def _generator(name: str, kind: str) -> Random:
     return np.random.default_rng(zlib.crc32(f"{name} {kind}".encode()))
 
 
-def coverage(name: str, kind: str, tables: int = TABLES) -> dict[str, float]:
+def coverage(name: str, kind: str, tables: int) -> dict[str, float]:
     """For each measure, the share of its intervals that hold the truth."""
     rng, truth, covered = _generator(name, kind), _truth(SETTINGS[name]), defaultdict(list)
     for _ in range(tables):
@@ -134,7 +134,7 @@ def coverage(name: str, kind: str, tables: int = TABLES) -> dict[str, float]:
     return {measure: float(np.mean(own)) for measure, own in covered.items()}
 
 
-def false_alarms(name: str, kind: str, measure: str, tables: int = TABLES) -> float:
+def false_alarms(name: str, kind: str, measure: str, tables: int) -> float:
     """How often `p_interaction` is below 0.05 in three subgroups whose risks differ, and whose effect on one scale
     does not."""
     rng, setting, p = _generator(name, measure), SETTINGS[name], []
@@ -168,14 +168,16 @@ def _effects(setting: Setting, measure: str) -> np.ndarray:
 
 def print_coverage() -> None:
     heading("95% intervals that cover, %", *MEASURES)
-    for name in SETTINGS:
-        row(name, *(f"{100 * share:.1f}" for kind in KINDS for share in coverage(name, kind).values()))
+    for name, setting in SETTINGS.items():
+        row(name, *(f"{100 * share:.1f}" for kind in KINDS for share in coverage(name, kind, setting.tables).values()))
 
 
 def print_interaction() -> None:
     heading("p_interaction below 0.05, %", *MEASURES)
-    for name in (name for name, setting in SETTINGS.items() if setting.rows > 100):
-        row(name, *(f"{100 * false_alarms(name, kind, measure):.1f}" for measure, kind in MEASURES.items()))
+    for name, setting in SETTINGS.items():
+        if setting.rows > 100:
+            shares = (false_alarms(name, kind, measure, setting.tables // 2) for measure, kind in MEASURES.items())
+            row(name, *(f"{100 * share:.1f}" for share in shares))
 
 
 def cohort(rows: int, columns: int) -> pd.DataFrame:

@@ -113,10 +113,9 @@ def compare(model: Model, exposed: np.ndarray, groups: np.ndarray | None = None)
     places = (np.zeros(size, int), np.zeros(rows, int)) if groups is None else (np.arange(size), groups)
     estimates = model.outcome.compare(fitted, Comparisons(terms, *places))
     own_scale = model.outcome.measures[-1]
-    if fitted.is_crowded:
-        corrected = estimates[own_scale].values - [fitted.bias(term) for term in terms]
-        estimates[own_scale] = estimates[own_scale]._replace(values=corrected)
     found = {measure: fitted.infer(own) for measure, own in estimates.items()}
+    if fitted.is_crowded:
+        found[own_scale] = fitted.uncrowded(found[own_scale], terms)
     lacking = np.isnan(found[own_scale].errors)
     records = records_of(model.sample, rows)
     unexposed = np.bincount(places[1], records * ~exposed.any(axis=1), size)[places[0]]

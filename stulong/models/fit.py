@@ -231,23 +231,32 @@ class Fit:
             matrix = matrix - masses @ matrix / masses.sum()
         return np.einsum("ij,ij->i", matrix @ self.inverse, matrix) * working.working_weights
 
+    @cached_property
+    def _events(self) -> float:
+        return self.outcome.events(records_of(self.sample, len(self.matrix)))
+
     @property
     def is_crowded(self) -> bool:
         """Whether there are so many terms for the events that an odds or hazard ratio is noticeably too far from 1."""
-        events = self.outcome.events(records_of(self.sample, len(self.matrix)))
-        return not self.outcome.is_robust and self.kept.sum() > max(CROWDED, 2 * np.sqrt(events))
+        return not self.outcome.is_robust and self.kept.sum() > max(CROWDED, 2 * np.sqrt(self._events))
 
     def of_terms(self, places: np.ndarray) -> Estimates:
         """Some coefficients."""
         return Estimates(self.coefficients[places], np.eye(len(self.coefficients))[places])
 
-    def bias(self, term: int) -> float:
+    def _bias(self, term: int) -> float:
         """A coefficient's bias to first order: Firth's term, and one for information that depends on the outcome."""
         working, reach = self.working, self.matrix @ self.inverse[term]
         length = 1e-5 / np.abs(reach).max(initial=1e-100)
         before, after = (self.outcome.at(self.predictor + x * reach, working.weights) for x in (0, length))
         growth = np.log(after.working_weights.clip(1e-300) / before.working_weights.clip(1e-300)) / length
         return float(-(working.weights * self.leverages) @ (growth * (0.5 + working.residuals)))
+
+    def uncrowded(self, inference: Inference, terms: np.ndarray) -> Inference:
+        """Some coefficients less their bias. Cox's variance must also allow for the events that the terms use up."""
+        used = 0 if self.outcome.has_intercept else min(self.kept.sum() / self._events, 0.9)
+        values = inference.values - [self._bias(term) for term in terms]
+        return inference._replace(values=values, covariance=inference.covariance / (1 - used))
 
     def score_test(self, smaller: "Fit") -> float:
         """The p of this model against one within it. It needs no finite estimate, but does need independent rows."""
