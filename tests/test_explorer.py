@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from public import public
 
 import stulong
 from stulong.analysis import screening
@@ -362,7 +363,7 @@ def test_a_hypothesis_gets_its_table_although_nothing_is_significant():
     p = analysis.effects.query("measure == 'odds ratio' and column == 'Sex'")["p_interaction"].iloc[0]
     assert copied["p_interaction"].tolist()[1:] == pytest.approx([p, p], rel=1e-5)
     women = copied.iloc[1]
-    assert f"{women.estimate:.2f} ({women.low:.2f} to {women.high:.2f}) {p:.2g} Sex = male" in text(explorer.detail)
+    assert f"{women.estimate:.2f} ({women.low:.2f} to {women.high:.2f}) {p:.2f} Sex = male" in text(explorer.detail)
     assert "Interaction" in BeautifulSoup(explorer.detail.value, "html.parser").svg.text
 
 
@@ -382,18 +383,26 @@ def test_a_time_and_its_controls(cohort):
     analysis = stulong.analyse(cohort, outcome="died=1", exposures="arm=high", **options)
     pd.testing.assert_frame_equal(explorer.effects, analysis.effects)
     assert set(explorer.effects["column"].dropna()) == {"sex", "age"}
-    for part in ("At risk", "differs by sex", "hazard ratio (95% interval)", "comes later"):
+    for part in ("At risk", "differs by sex", "Adjusted hazard ratio (95% interval) p for", "comes later"):
         assert part.lower() in text(explorer.detail).lower()
     assert explorer.rule.empty
     change(explorer, view="headlines")
     assert on_screen(explorer) == identities(analysis.headlines) != []
-    assert "Hazard ratio" in text(explorer.detail)
+    assert "hazard ratio" in text(explorer.detail).lower()
     for view in LISTS[1:]:
         change(explorer, view=view)
         assert "needs plain counts" in text(explorer.summary)
     assert_same(explorer, pasted(explorer, cohort=cohort))
     change(explorer, horizon="a year")
     assert text(explorer.summary).startswith("horizon must be a number")
+
+
+def test_a_modifier_with_a_learnt_cut_has_its_rule():
+    explorer = stulong.explore(public("carData::TitanicSurvival"), "sex", outcome="survived")
+    change(explorer, view="headlines")
+    click(explorer, modifier := explorer.headlines.query("column == 'age'"))
+    assert explorer.rule["antecedents"].tolist() == modifier["antecedents"].tolist()[:1]
+    assert not any("age" in str(probe) for probe in explorer.rule_interactions["probe"])
 
 
 def test_a_numeric_outcome_has_means(trial):

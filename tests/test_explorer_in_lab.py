@@ -106,9 +106,10 @@ def test_in_jupyterlab(page, lab):
         page.keyboard.press("Enter")
         expect(page.locator(".stulong-about")).to_contain_text(f"{box.lower()}=")
     expect(detail.locator("figure").first).to_contain_text("Interaction")
+    expect(grid).to_be_hidden()
     page.context.grant_permissions(["clipboard-read"])
     page.get_by_role("button", name="Copy the table").click()
-    assert "\tGroup = A\trisk ratio\t" in page.evaluate("navigator.clipboard.readText()")
+    assert "\tGroup = A\tcrude\trisk ratio\t" in page.evaluate("navigator.clipboard.readText()")
 
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
     expect(page.get_by_role("combobox", name="Outcome")).to_be_hidden()

@@ -86,7 +86,6 @@ class Controls(dict[str, Any]):
         )
         for name, control in self.items():
             control.add_class(f"stulong-{name}")
-        self._offered: object = None
         self._offer(**dict.fromkeys(PICKERS.keys() - {"reference"}, self._columns))
         self._more = widgets.ToggleButton(description="Time, rows and design").add_class("stulong-more")
         self._folded = widgets.VBox([row(map(self.get, names)) for names in FOLDED]).add_class("stulong-folded")
@@ -137,11 +136,9 @@ class Controls(dict[str, Any]):
         asked, sample, by = analysis.question, analysis.sample, self["by"].value
         whole = [name for name, origin in asked.origins.items() if name == origin and name not in asked.design.columns]
         sample = sample.assign(item=sample["attribute"] + "=" + sample["value"])[sample["attribute"].isin(whole)]
-        if self._offered is not asked:
-            columns = [name for name in dict.fromkeys(asked.origins.values()) if name not in asked.design.columns]
-            both, levels = [*columns, *sample["item"]], sample["item"].tolist()
-            self._offer(outcome=both, exposures=both, subgroups=columns, adjust=columns, reference=levels, by=whole)
-            self._offered = asked
+        columns = [name for name in dict.fromkeys(asked.origins.values()) if name not in asked.design.columns]
+        both, levels = [*columns, *sample["item"]], sample["item"].tolist()
+        self._offer(outcome=both, exposures=both, subgroups=columns, adjust=columns, reference=levels, by=whole)
         if self["group"].value is None:
             groups = sample["value"][(sample["attribute"] == by) & ~sample["item"].isin(asked.remainders)]
             self["group"].options = [("all", None), *zip(groups, groups, strict=True)]

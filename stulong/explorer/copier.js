@@ -12,7 +12,7 @@ function render({ model, el }) {
 
   function draw() {
     button.textContent = "Copy the table";
-    el.style.display = model.get("text") ? "" : "none";
+    el.toggleAttribute("data-empty", !model.get("text"));
   }
 
   button.onclick = () => {

@@ -10,6 +10,7 @@ import pandas as pd
 import traitlets
 from markupsafe import Markup
 
+from stulong.analysis.highlights import RANKED_LOWER
 from stulong.analysis.wording import has, headline
 from stulong.explorer.listing import Order
 from stulong.mining.named import parts_in
@@ -31,7 +32,7 @@ MEANINGS = {name: term.meaning for name, term in GLOSSARY.items()} | {
 }
 
 
-def _file(name: str) -> str:
+def beside(name: str) -> str:
     return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
@@ -52,15 +53,15 @@ def _tagged(text: str, row: pd.Series, say: Naming) -> str:
     """A finding as HTML, with what speaks against it."""
     if has(row, "explained_by"):
         text += f" <em>explained by {say([row['explained_by']])}</em>"
-    elif has(row, "reason"):
-        text += f" <em>No headline: {Markup.escape(row['reason'])}.</em>"
+    elif has(row, "reason") and row["reason"] != RANKED_LOWER:
+        text += f" <em>{Markup.escape(row['reason'])}</em>"
     return text if row["significant"] else f"{text} <em>could be chance</em>"
 
 
 class Grid(anywidget.AnyWidget):
     """The browser sends {"select": identity}, {"sort": column} or {"more": true}."""
 
-    _esm, _css = _file("grid.js"), _file("explorer.css")
+    _esm, _css = beside("grid.js"), beside("explorer.css")
     content: Any = traitlets.Dict().tag(sync=True)
     marked = traitlets.Unicode().tag(sync=True)
 
@@ -86,7 +87,7 @@ class Grid(anywidget.AnyWidget):
 class Picker(anywidget.AnyWidget):
     """A box that narrows a long list as one types. `value` is one name or None or, with `several`, a list of names."""
 
-    _esm = _file("picker.js")
+    _esm = beside("picker.js")
     description = traitlets.Unicode().tag(sync=True)
     about = traitlets.Unicode().tag(sync=True)
     placeholder = traitlets.Unicode().tag(sync=True)
@@ -99,5 +100,5 @@ class Picker(anywidget.AnyWidget):
 class Copier(anywidget.AnyWidget):
     """A button that puts `text` on the clipboard. Without any, it is hidden."""
 
-    _esm = _file("copier.js")
+    _esm = beside("copier.js")
     text = traitlets.Unicode().tag(sync=True)

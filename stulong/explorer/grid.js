@@ -54,7 +54,7 @@ function render({ model, el }) {
     }
     el.replaceChildren(table);
     if (left) button(el, `List more (${left.toLocaleString("en")} left)`, { more: true });
-    el.style.display = rows.length ? "" : "none";
+    el.toggleAttribute("data-empty", !rows.length);
     el.scrollTop = top;
     mark();
     const again = [...el.querySelectorAll("[data-key]")].find((element) => element.dataset.key === focused);

@@ -102,9 +102,8 @@ class Listing:
     def checked(self, rules: pd.DataFrame) -> pd.DataFrame:
         """Rules with the column that changes each most. That takes several fits, so it is done once for a rule."""
         keys = list(map(tuple, rules[list(RULE)].to_numpy()))
-        for place, key in enumerate(keys):
-            if key not in self.checks:
-                self.checks[key] = self.analysis.check(rules.iloc[[place]][list(RULE)])
+        for key in set(keys) - self.checks.keys():
+            self.checks[key] = self.analysis.check(pd.DataFrame([key], columns=list(RULE)))
         return rules.assign(**pd.concat(map(self.checks.get, keys)).set_axis(rules.index)) if keys else rules
 
     def statement(self, view: str) -> str:

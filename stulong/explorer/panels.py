@@ -1,6 +1,5 @@
 """The explorer's text and pictures, as HTML. The words are in panels.html."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from markupsafe import Markup
 
 from stulong.analysis import wording
 from stulong.analysis.pipeline import Analysis
+from stulong.explorer.elements import beside
 from stulong.explorer.listing import keywords
 from stulong.explorer.selection import Selection
 from stulong.report import cards, page
@@ -18,9 +18,8 @@ from stulong.report.labels import Naming
 from stulong.report.provenance import Extent, bundled_source
 from stulong.report.tables import present
 
-MOST_EXCEPTIONS = 30
-_WORDS = Path(__file__).with_name("panels.html").read_text(encoding="utf-8")
-MACROS: Any = TEMPLATES.from_string(_WORDS, {"cards": cards, "words": wording}).module
+MOST_EXCEPTIONS = 30  # of one rule
+MACROS: Any = TEMPLATES.from_string(beside("panels.html"), {"cards": cards, "words": wording}).module
 
 
 def _table(frame: pd.DataFrame, headings: dict[str, str], most: int | None = None) -> Markup:
@@ -51,7 +50,8 @@ def subgroup_table(analysis: Analysis, say: Naming) -> pd.DataFrame:
     names = {"level": named("exposure", "level"), "reference": named("exposure", "reference")}
     counts = [f"{count}{arm}" for arm in ("", "_reference") for count in ("events", "mean", "n")]
     figures = effects.filter(["measure", "estimate", "low", "high", "p_interaction", *counts])
-    return pd.DataFrame(names | {"subgroup": named("column", "subgroup")}, effects.index).join(figures)
+    table = pd.DataFrame(names | {"subgroup": named("column", "subgroup")}, effects.index)
+    return table.assign(estimated=np.where(effects["crude"].notna(), "adjusted", "crude")).join(figures)
 
 
 def as_text(table: pd.DataFrame) -> str:

@@ -10,6 +10,7 @@ from stulong.analysis.highlights import attributes_of, by_evidence
 from stulong.analysis.pipeline import Analysis
 from stulong.errors import InputError
 from stulong.explorer.listing import Listing, is_wide
+from stulong.mining.named import RULE
 
 OF_THE_SEARCH = ["q", "significant", "candidates", "by_construction"]
 
@@ -49,6 +50,13 @@ class Selection:
         return "change" in self.row or not is_wide(self.analysis)
 
     @cached_property
+    def _itself(self) -> frozenset[str]:
+        """The attributes of its rule and, if it is a change, of its subgroup. A modifier's learnt cut is no item."""
+        is_item = "change" in self.row and "form" not in self.row
+        (names,) = self._attributes(self.row if is_item else self.row[list(RULE)])
+        return names.union(self.row.get("column", ()))
+
+    @cached_property
     def changes(self) -> pd.DataFrame:
         """The significant ones, less the row itself. `in_whole_search` marks those with the whole search's `q`."""
         own, sets = self.tried.assign(in_whole_search=False), self._attributes(self.tried)
@@ -58,8 +66,7 @@ class Selection:
             own["in_whole_search"] = shared = np.array([key in whole for key in sets], bool)
             for column in OF_THE_SEARCH:
                 own.loc[shared, column] = found[column][[whole[key] for key in sets if key in whole]].to_numpy()
-        itself = self._attributes(self.row) if "change" in self.row else []
-        own = own[own["significant"] & np.array([key not in itself for key in sets], bool)]
+        own = own[own["significant"] & np.array([key != self._itself for key in sets], bool)]
         return own.sort_values("in_whole_search", ascending=False, kind="stable")
 
     @cached_property
@@ -76,7 +83,7 @@ class Selection:
     def by_group(self) -> pd.DataFrame:
         """The rule in each group and in all, with the test that the groups differ."""
         analysis, by = self.listing.all_groups, self.listing.by
-        if by is None or by in self._attributes(self.row.drop(columns="probe", errors="ignore"))[0]:
+        if by is None or by in self._attributes(self.row[list(RULE)])[0]:
             return pd.DataFrame()
         try:  # one group's own intervals may be none of the whole table's
             groups, total = analysis.by_group(self.row, by), analysis.rules_of(self.row).assign(group="total")

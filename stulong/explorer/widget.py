@@ -11,7 +11,6 @@ import ipywidgets as widgets
 import pandas as pd
 
 from stulong.analysis.pipeline import Analysis, started
-from stulong.checks import as_list
 from stulong.errors import DoubtError, InputError, check_choice
 from stulong.explorer import panels
 from stulong.explorer.controls import Controls, row
@@ -33,17 +32,11 @@ def _text(role: str) -> widgets.HTML:
     return widgets.HTML(_dom_classes=["stulong-text", f"stulong-{role}", *NO_MATH.split()])
 
 
-def _as_answer(words: str) -> str:
-    """What follows "If" in a question's message, as a button says it."""
-    return "Yes" if words == "so" else words[0].upper() + words[1:]
-
-
 def _check_names(analysis: Analysis, by: str | None) -> None:
     """A misspelt argument is an error. A question, or what a search refuses, is put on the screen."""
     with suppress(DoubtError):
-        asked, options = analysis.question, analysis.options
-        _ = asked.target
-        asked.attributes([*as_list(options.exposures), *as_list(options.subgroups)])
+        asked = analysis.question
+        _ = asked.target, asked.exposures, asked.subgroups
         if by is not None:
             check_choice("grouping column", by, asked.plain.attributes)
 
@@ -84,10 +77,9 @@ class Explorer(widgets.VBox):
     rule_exceptions, rule_by_group = _selected("exceptions"), _selected("by_group")
 
     def __init__(self, analysis: Analysis, by: str | None, note: str | None, script: Script) -> None:
-        table = analysis.reading.table
         _check_names(analysis, by := analysis.options.group if by is None else str(by))
-        self._say = Naming(analysis.reading.labels, table.columns)
-        self.controls = Controls(analysis, by or ("Group" if "Group" in table else None), self._say)
+        self._say = Naming.of(analysis)
+        self.controls = Controls(analysis, by or ("Group" if "Group" in analysis.reading.table else None), self._say)
         self._note, self._script = note, script
         self._listing, self._found = Listing(analysis, analysis, analysis), pd.DataFrame(columns=list(RULE))
         self._selection: Selection | None = None
@@ -136,7 +128,8 @@ class Explorer(widgets.VBox):
         """Say that the results on the screen are not those that the controls ask for, with a button for each answer."""
         self.summary.value = panels.MACROS.status(message, bool(self.detail.value))
         self._results.add_class(STALE)
-        self.buttons.children = [widgets.Button(description=_as_answer(words)) for words in answers]
+        texts = ("Yes" if words == "so" else words[0].upper() + words[1:] for words in answers)  # as in "If so, add"
+        self.buttons.children = [widgets.Button(description=text) for text in texts]
         for button, options in zip(self.buttons.children, answers.values(), strict=True):
             button.on_click(partial(self._search, answer=options))
 
@@ -191,8 +184,9 @@ class Explorer(widgets.VBox):
         self.summary.value = "" if is_answer else panels.MACROS.summary(listing, found)
 
     def _list(self, listing: Listing, found: pd.DataFrame, most: int) -> None:
-        view = listing.view
-        rows = listing.checked(found.head(most)) if view == "rules" else found.head(most)
+        view, rows = listing.view, found.head(most)
+        if view == "rules":
+            rows = listing.checked(rows).assign(reason=listing.analysis.links["reason"].reindex(rows.index))
         self.grid.show(rows, len(found) - len(rows), view, listing.orders.get(view), self._say)
         self._listing, self._found = listing, found
 
