@@ -383,7 +383,7 @@ def test_a_time_and_its_controls(cohort):
     analysis = stulong.analyse(cohort, outcome="died=1", exposures="arm=high", **options)
     pd.testing.assert_frame_equal(explorer.effects, analysis.effects)
     assert set(explorer.effects["column"].dropna()) == {"sex", "age"}
-    for part in ("At risk", "differs by sex", "Adjusted hazard ratio (95% interval) p for", "comes later"):
+    for part in ("At risk", "differs by sex", "Adjusted hazard ratio (95% interval)p for", "comes later"):
         assert part.lower() in text(explorer.detail).lower()
     assert explorer.rule.empty
     change(explorer, view="headlines")

@@ -60,10 +60,13 @@ def test_in_jupyterlab(page, lab):
 
     # The paper's R1 and R3
     page.get_by_role("button", name="IM and DU").click()
+    page.get_by_label("List B ⇒ A too").check()
     page.get_by_label("Search", exact=True).fill(">1l >20 cig group=a")
-    expect(summary).to_contain_text(re.compile(r"1 of [\d,]+ exceptions for “>1l >20 cig group=a”"))
+    expect(summary).to_contain_text(re.compile(r"2 of [\d,]+ exceptions for “>1l >20 cig group=a”"))
+    rows.filter(has_text=re.compile("^DailyBeerCons")).click()
     expect(detail).to_contain_text("holds for 1 of 19 (5.3%) where Group = A")
     expect(detail.locator("h2")).to_have_text("The rule DailyBeerCons = >1l ⇒ Smoking = >20 cig/day")
+    page.get_by_label("List B ⇒ A too").uncheck()
     page.locator(".stulong-min_im .widget-readout").fill("0.99")
     page.keyboard.press("Enter")
     expect(rows).to_have_count(0)
@@ -75,7 +78,7 @@ def test_in_jupyterlab(page, lab):
     page.get_by_role("combobox", name="Outcome").press_sequentially("blood high")
     for key in ("ArrowDown", "Enter"):
         page.keyboard.press(key)
-    expect(page.locator(".stulong-about")).to_contain_text("outcome Blood Pressure=high")
+    expect(page.locator(".stulong-about")).to_contain_text("outcome='Blood Pressure=high'")
     expect(summary).to_have_text(rules(outcome="Blood Pressure=high"))
     page.keyboard.press("Backspace")
     expect(summary).to_have_text(rules())

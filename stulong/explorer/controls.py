@@ -70,8 +70,9 @@ def _control(name: str, value: Any) -> Any:
 class Controls(dict[str, Any]):
     """Each widget, under the name of its option."""
 
-    def __init__(self, analysis: Analysis, by: str | None, say: Naming) -> None:
-        options, self._say, self._columns = analysis.options, say, analysis.reading.table.columns.tolist()
+    def __init__(self, analysis: Analysis, by: str | None) -> None:
+        options, self._columns = analysis.options, analysis.reading.table.columns.tolist()
+        self._say = Naming(analysis.reading.labels, self._columns)
         given = {name: getattr(options, name) for name in (*SLIDERS, *SWITCHES, *PICKERS, *TEXTS)}
         super().__init__({name: _control(name, value) for name, value in given.items()})
         self._given, self._untouched = given, {name: control.value for name, control in self.items()}

@@ -27,20 +27,22 @@ def _table(frame: pd.DataFrame, headings: dict[str, str], most: int | None = Non
     return Markup(present(shown, list(shown), most=most)._repr_html_()) if len(frame) else Markup()
 
 
-def about(analysis: Analysis, note: str | None, say: Naming) -> str:
+def about(analysis: Analysis, note: str | None) -> str:
     """The source, the sample, the options and the preparing decisions."""
     table = analysis.reading.table
     said = "Source: {}. {}".format(*found) if (found := bundled_source(table)) else table.attrs.get("source")
     sources = filter(None, [analysis.name and f"Source: {analysis.name}.", said, note])
     options = [text for text in keywords(analysis.options) if not text.startswith("labels=")]
     decisions = _table(analysis.decisions, dict.fromkeys(analysis.decisions.columns, ""))
-    return cards.styled(MACROS.about(sources, Extent.of(analysis), analysis.design, options, decisions, say))
+    return cards.styled(
+        MACROS.about(sources, Extent.of(analysis), analysis.design, options, decisions, Naming.of(analysis))
+    )
 
 
-def subgroup_table(analysis: Analysis, say: Naming) -> pd.DataFrame:
+def subgroup_table(analysis: Analysis) -> pd.DataFrame:
     """Each effect that has subgroups. A level keeps its column's name, or a spreadsheet would make 5-9 a date."""
-    effects, contrast = analysis.effects, ["exposure", "level", "measure"]
-    places = effects.groupby(contrast, sort=False)
+    effects, say = analysis.effects, Naming.of(analysis)
+    places = effects.groupby(["exposure", "level", "measure"], sort=False)
     effects = effects.assign(place=places.ngroup())[places["column"].transform("count") > 0]
     effects = effects.sort_values("place", kind="stable")
 
@@ -60,10 +62,9 @@ def as_text(table: pd.DataFrame) -> str:
     return safe.to_csv(sep="\t", index=False, float_format="%.6g", lineterminator="\n") if len(table) else ""
 
 
-def answer(selection: Selection, say: Naming) -> str:
+def answer(analysis: Analysis) -> str:
     """The report's first screen and its figures, and the table of subgroups."""
-    analysis = selection.analysis
-    return page.summary(analysis) + cards.styled(MACROS.in_subgroups(Exhibits(analysis), subgroup_table(analysis, say)))
+    return page.summary(analysis) + cards.styled(MACROS.in_subgroups(Exhibits(analysis), subgroup_table(analysis)))
 
 
 def _dots(subgroups: pd.DataFrame, marked: Any, say: Naming) -> dict[str, Any]:
@@ -79,11 +80,11 @@ def _dots(subgroups: pd.DataFrame, marked: Any, say: Naming) -> dict[str, Any]:
     return {"dots": sorted(dots, key=lambda dot: dot["is_marked"]), "axis": axis}
 
 
-def detail(selection: Selection, say: Naming) -> str:
+def detail(selection: Selection) -> str:
     """The finding that was clicked, what explains its rule, and where the rule changes."""
     if selection.row.empty:
         return ""
-    is_interaction = "change" in selection.row and "form" not in selection.row
+    say, is_interaction = Naming.of(selection.analysis), "change" in selection.row and "form" not in selection.row
     row = (selection.analysis.check(selection.row) if is_interaction else selection.row).iloc[0]
     if not selection.has_rule:
         return cards.styled(cards.card(row, say))

@@ -78,8 +78,7 @@ class Explorer(widgets.VBox):
 
     def __init__(self, analysis: Analysis, by: str | None, note: str | None, script: Script) -> None:
         _check_names(analysis, by := analysis.options.group if by is None else str(by))
-        self._say = Naming.of(analysis)
-        self.controls = Controls(analysis, by or ("Group" if "Group" in analysis.reading.table else None), self._say)
+        self.controls = Controls(analysis, by or ("Group" if "Group" in analysis.reading.table else None))
         self._note, self._script = note, script
         self._listing, self._found = Listing(analysis, analysis, analysis), pd.DataFrame(columns=list(RULE))
         self._selection: Selection | None = None
@@ -169,7 +168,7 @@ class Explorer(widgets.VBox):
 
     def _describe(self, listing: Listing) -> None:
         self.controls.offer(listing.all_groups)
-        self.about.value = panels.about(listing.analysis, self._note, self._say)
+        self.about.value = panels.about(listing.analysis, self._note)
         self.call.value = panels.MACROS.code(self._script.of(listing))
 
     def _show(self, listing: Listing) -> None:
@@ -180,22 +179,21 @@ class Explorer(widgets.VBox):
         self._select(listing, found.head(1) if kept.empty else kept)
         self._list(listing, found.head(0) if is_answer else found, PAGE)
         self._describe(listing)
-        self.copier.text = panels.as_text(panels.subgroup_table(listing.analysis, self._say)) if is_answer else ""
+        self.copier.text = panels.as_text(panels.subgroup_table(listing.analysis)) if is_answer else ""
         self.summary.value = "" if is_answer else panels.MACROS.summary(listing, found)
 
     def _list(self, listing: Listing, found: pd.DataFrame, most: int) -> None:
         view, rows = listing.view, found.head(most)
         if view == "rules":
             rows = listing.checked(rows).assign(reason=listing.analysis.links["reason"].reindex(rows.index))
-        self.grid.show(rows, len(found) - len(rows), view, listing.orders.get(view), self._say)
+        self.grid.show(rows, len(found) - len(rows), view, listing.orders.get(view), Naming.of(listing.analysis))
         self._listing, self._found = listing, found
 
     def _select(self, listing: Listing, row: pd.DataFrame) -> None:
         """Other words, or another order, change nothing that is said of a finding."""
         selection, before = Selection(replace(listing, words="", orders={}), row), self._selection
         if not (before and before.listing == selection.listing and before.row.equals(row)):
-            panel = panels.detail if listing.view in LISTS else panels.answer
-            self.detail.value = panel(selection, self._say)
+            self.detail.value = panels.detail(selection) if listing.view in LISTS else panels.answer(listing.analysis)
             self._selection, self.grid.marked = selection, "".join(identities(row))
 
     def _receive(self, message: dict[str, Any]) -> None:
