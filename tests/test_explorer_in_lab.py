@@ -112,7 +112,7 @@ def test_in_jupyterlab(page, lab):
     expect(grid).to_be_hidden()
     page.context.grant_permissions(["clipboard-read"])
     page.get_by_role("button", name="Copy the table").click()
-    assert "\tGroup = A\tcrude\trisk ratio\t" in page.evaluate("navigator.clipboard.readText()")
+    assert "\tGroup = B\tcrude\trisk ratio\t" in page.evaluate("navigator.clipboard.readText()")
 
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
     expect(page.get_by_role("combobox", name="Outcome")).to_be_hidden()
