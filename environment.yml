@@ -33,6 +33,7 @@ dependencies:
   - scikit-learn>=1.8
   - scipy>=1.16.3
   - seaborn>=0.13
+  - threadpoolctl>=3.5
   - tqdm>=4.66
   - traitlets>=5.14
   - hatchling>=1.26.3

@@ -194,9 +194,9 @@ def cohort(rows: int, columns: int) -> pd.DataFrame:
 def _seconds(table: pd.DataFrame, **options: Any) -> float:
     small: dict[str, Any] = options | {"adjust": None, "subgroups": None}
     stulong.analyse(table.head(2000).iloc[:, -33:], **small)  # loads the kernels
-    start = time.process_time()
+    start = time.perf_counter()
     stulong.analyse(table, **options)
-    return time.process_time() - start
+    return time.perf_counter() - start
 
 
 def _seconds_in_r(table: pd.DataFrame, adjusters: list[str], subgroups: list[str]) -> float:
@@ -213,7 +213,7 @@ def _seconds_in_r(table: pd.DataFrame, adjusters: list[str], subgroups: list[str
 
 
 def print_speed() -> None:
-    heading("analyse", "Seconds of CPU", "R's coxph for each column")
+    heading("analyse", "Seconds", "R's coxph for each column")
     table = cohort(100_000, 24)
     names = list(table.columns[:24])
     asked = {"outcome": "died=1", "time": "days", "exposures": "exposed"}

@@ -7,21 +7,26 @@ abort the process after a fork or when two Python threads call at once.
 
 import sys
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache, wraps
-from typing import Any
+from typing import Any, TypeVar
 
 from numba import config, njit
 from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
+from threadpoolctl import threadpool_limits
 
 from stulong.errors import IN_COMMAND
+from stulong.limits import progress
 
 # Division by zero is NumPy's. Without reference counts or a C wrapper, there is half as much to compile.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+S = TypeVar("S")
+T = TypeVar("T")
+SHARED_ROWS = 20_000
 _IS_WORKING = ContextVar("is_working", default=False)  # whether this thread is one of several that take slices
 
 inner: Callable[[Callable[..., Any]], Any] = register_jitable(forceinline=True, **_OPTIONS)  # what only kernels call
@@ -93,3 +98,18 @@ def in_slices(work: Callable[[slice], object], length: int, step: int) -> None:
         copy_context().run(take_slices)
     for helper in helpers:
         helper.result()
+
+
+def for_each(work: Callable[[S], T], tasks: Sequence[S], rows: int, label: str) -> list[T]:
+    """The result of each task, with progress. On a long table they share the cores, as NumPy then frees the GIL."""
+    results: dict[int, T] = {}
+
+    def take(at: slice) -> None:
+        for place in range(len(tasks))[at]:
+            results[place] = work(tasks[place])
+            bar.update()
+
+    is_shared = rows >= SHARED_ROWS and len(tasks) > 1
+    with progress(label, len(tasks)) as bar, threadpool_limits(1, "blas") if is_shared else nullcontext():
+        in_slices(take, len(tasks), 1 if is_shared else max(len(tasks), 1))
+    return [results[place] for place in range(len(tasks))]

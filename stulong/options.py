@@ -12,7 +12,7 @@ from typing import Any, ParamSpec, Protocol, TypeVar
 
 from stulong import defaults
 from stulong.checks import Names, check_length, check_number, check_share
-from stulong.errors import check_choice, not_found
+from stulong.errors import InputError, check_choice, not_found
 
 T = TypeVar("T")
 S = TypeVar("S")
@@ -38,6 +38,8 @@ _at_least_2 = partial(check_length, least=2)
 def _positive(name: str, value: object) -> None:
     if value is not None:
         check_number(name, value, low=0)
+    if value == 0:
+        raise InputError(f"The {name} must be above 0. Give a time within follow-up.")
 
 
 def _option(default: T, about: dict[str, Any]) -> T:

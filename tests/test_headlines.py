@@ -10,7 +10,8 @@ from scipy.special import expit
 from test_analysis import attributes, cohort, flip
 
 import stulong
-from stulong import analyse
+from stulong import analyse, compiling
+from stulong.models import fit
 from stulong.analysis import screening
 from stulong.report.page import page
 
@@ -214,3 +215,16 @@ def test_only_the_strongest_are_held_unless_all_are_asked_for(monkeypatch):
     assert few.rules["p"].tolist() == whole.rules["p"].head(20).tolist()
     assert few.tested.loc["rules", "significant"] >= len(whole.rules) > 200
     assert analyse(stulong.load_nhefs(), keep_all=True).rules["significant"].sum() == len(whole.rules)
+
+
+def test_age_explains_a_link_of_years_of_smoking_although_it_nearly_restates_them():
+    analysis = analyse(stulong.load_nhefs())
+    assert analysis.check(analysis.matching(analysis.rules, "SmokingYears=33 DiedBy"))["explained_by"].iloc[0] == "Age"
+
+
+def test_a_long_table_gives_the_same_figures_on_one_core_and_on_all(monkeypatch):
+    table = cohort(rows=70_000).assign(Age=np.arange(70_000) % 60)
+    shared = analyse(table, outcome="Ill=yes", exposures="Exposed").effects
+    monkeypatch.setattr(compiling, "SHARED_ROWS", np.inf)
+    monkeypatch.setattr(fit, "LONG", np.inf)
+    pd.testing.assert_frame_equal(analyse(table, outcome="Ill=yes", exposures="Exposed").effects, shared, rtol=1e-4)

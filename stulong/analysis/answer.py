@@ -11,9 +11,10 @@ from stulong.analysis.confounding import EXPLANATION, Confounders
 from stulong.analysis.outcome import Target
 from stulong.analysis.question import Question
 from stulong.checks import as_list
+from stulong.compiling import for_each
 from stulong.errors import InputError, listed, option
 from stulong.evidence.correction import Correction
-from stulong.limits import LEAST_PEOPLE, progress
+from stulong.limits import LEAST_PEOPLE
 from stulong.models.effects import COPIED, Effect, Levels, Model, copying, effects_of, subgroup_effects
 from stulong.models.fit import records_of, weights_of
 from stulong.models.incidence import curve
@@ -129,12 +130,9 @@ class Answer:
     @cached_property
     def _by_exposure(self) -> dict[str, list[Effect]]:
         """As they were named, or else the strongest evidence first."""
-        found = {}
-        with progress("Estimating effects", len(self.question.exposures)) as bar:
-            for name in self.question.exposures:
-                found[name] = self._whole_sample(name)
-                bar.update()
-        found = {name: rows for name, rows in found.items() if rows}
+        names = self.question.exposures
+        estimated = for_each(self._whole_sample, names, len(self.model.known), "Estimating effects")
+        found = {name: rows for name, rows in zip(names, estimated, strict=True) if rows}
         p, statistics = (np.array([rows[0][key] for rows in found.values()]) for key in ("p_exposure", "statistic"))
         q = Correction(self.alpha).q(np.nan_to_num(p, nan=1), len(p))
         found = {name: [row | {"q": own} for row in rows] for (name, rows), own in zip(found.items(), q, strict=True)}
@@ -174,7 +172,9 @@ class Answer:
 
     @cached_property
     def whole_sample(self) -> list[Effect]:
-        explained = {name: self._explained(name) for name in self.listed[:MOST_EXPLAINED]}
+        names = self.listed[:MOST_EXPLAINED]
+        found = for_each(self._explained, names, len(self.model.known), "Checking effects")
+        explained = dict(zip(names, found, strict=True))
         return [row for rows in (self._by_exposure | explained).values() for row in rows]
 
     @cached_property
@@ -183,12 +183,12 @@ class Answer:
         asked, o = self.question, self.question.options
         columns = asked.subgroups if self.is_asked else asked.attributes([*as_list(o.group), *as_list(o.subgroups)])
         tasks = [(each, x) for name in self.leading for each in self.contrasts(name) for x in columns if x != name]
-        rows: list[Effect] = []
-        with progress("Estimating effects in subgroups", len(tasks)) as bar:
-            for contrast, column in tasks:
-                rows += subgroup_effects(self.model, contrast, asked.variables.levels(column))
-                bar.update()
-        return rows
+
+        def estimate(task: tuple[Levels, str]) -> list[Effect]:
+            return list(subgroup_effects(self.model, task[0], asked.variables.levels(task[1])))
+
+        found = for_each(estimate, tasks, len(self.model.known), "Estimating effects in subgroups")
+        return [row for rows in found for row in rows]
 
     @cached_property
     def effects(self) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """The column that changes an estimate most. That does not make it the cause: it may lie on the path."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -78,10 +78,11 @@ class Confounders:
         latest = min(0, max(self._hints.get(name, 0) for name in own))
         return np.array([self._hints[name] > latest for name in self.candidates])
 
-    def _likeliest(self, scores: np.ndarray, own: Collection[str], most: int) -> list[str]:
+    def _likeliest(self, scores: np.ndarray, own: Sequence[str], is_product: bool, most: int) -> list[str]:
         order = np.argsort(-scores, kind="stable")[: min(10 * MOST_FITTED, np.count_nonzero(scores >= 0))]
         ranked = [self.candidates[place] for place in order]
-        usable = (x for x in ranked if x not in own and not any(self.construction.restates(x, name) for name in own))
+        uncopied = own if is_product else own[-1:]  # a copy of the exposure shows in its standard error
+        usable = (x for x in ranked if x not in own and not any(self.construction.restates(x, y) for y in uncopied))
         return [name for name, _ in zip(usable, range(most), strict=False)]
 
     def _with(self, name: str, model: Model, term: np.ndarray, known: np.ndarray, sides: list[np.ndarray]) -> Any:
@@ -99,14 +100,14 @@ class Confounders:
         self,
         model: Model,
         term: np.ndarray,
-        own: Collection[str],
+        own: Sequence[str],
         measure: str,
         sides: Collection[np.ndarray] = (),
         most: int = MOST_FITTED,
     ) -> dict[str, Any]:
         """The columns of `EXPLANATION` for a term of 1, 0 and −1 (unknown). Both figures are from the same rows.
 
-        `own` are the finding's attributes. If the term is the product of two `sides`, a candidate may modify each.
+        `own` are the finding's attributes, the outcome last. A candidate may modify each of a product's `sides`.
         """
         known = model.known & (term >= 0)
         if not set(self.candidates) - set(own) or not known.any():
@@ -124,7 +125,7 @@ class Confounders:
             return compared.by_measure[measure].values[0], compared.by_measure[measure].errors[0]
 
         found = {}
-        for name in self._likeliest(scores, own, most if len(known) < LONG_TABLE else 1):
+        for name in self._likeliest(scores, own, bool(sides), most if len(known) < LONG_TABLE else 1):
             rows, adjusted = self._with(name, model, term, known, sides)
             if adjusted is None:
                 continue

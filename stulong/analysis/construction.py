@@ -135,7 +135,8 @@ class Construction:
         fitted = others @ np.linalg.lstsq(others, values[name])[0]
         if correlation(fitted, values[name].to_numpy()) < FORMULA_CORRELATION:
             return []
-        return [other for other in values.columns[1:] if self._in_formula(name, other)]
+        parts = [other for other in values.columns[1:] if self._in_formula(name, other)]
+        return parts if len(parts) > 1 else []  # one alone is just a strong effect
 
     def _holds_flag(self, count: str, flag: str) -> bool:
         """Whether a count is never 0 with one side of a flag, as when the flag is one of the things counted."""

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri_exp
 
-from stulong.analysis.confounding import Confounders
+from stulong.analysis.confounding import LONG_TABLE, Confounders
 from stulong.analysis.construction import ROWS_PER_VALUE
 from stulong.analysis.highlights import BY_CONSTRUCTION, RANKED_LOWER, attributes_of, choose
 from stulong.analysis.variables import Variables
@@ -26,7 +26,7 @@ from stulong.models.terms import Terms, normal_scores, terms
 CONFIRMING_P = 0.003  # for the product of two splits, with the third attribute as the outcome
 CONFIRMING_P_OF_MEAN = 0.02  # the same where that is a scale: its mean tells less than its best cut
 LARGE_CHANGE = 2.0  # a log ratio of odds ratios, past which size adds nothing to the rank
-AMPLE_Z = 10  # a long table is confirmed on as many rows as would give this, and on 20,000 at least
+AMPLE_Z = 8  # a long table is confirmed on as many rows as would give this, and on 20,000 at least
 LEAST_GROUPS = 15  # exact values of a measurement, for them to be tried as clusters
 MOST_CONFIRMED, CONFIRMED_ROWS = 40, 3_000_000  # interactions that are put to the model, and their rows in all
 
@@ -103,11 +103,17 @@ class Judge:
         numbers = np.asarray(self.variables.numbers(split.name))
         return -numbers if inside[0] == 0 else numbers if inside[-1] == max(scale, 2) - 1 else None
 
+    def _enough_rows(self, row: pd.Series, most: float = np.inf) -> np.ndarray:
+        """A mask of all rows or, on a long table, of a random part in which the interaction would still be plain."""
+        items, evidence = self.variables.items, -ndtri_exp(min(row.get("log10_p", -1), -1) * np.log(10))
+        wanted = np.clip(items.rows * (AMPLE_Z / evidence) ** 2, 20_000, most)
+        return np.random.default_rng(0).random(items.rows) < (
+            wanted / items.rows if items.sample.design.count is None else 1
+        )
+
     def _is_confirmed(self, row: pd.Series, splits: list[Split]) -> bool:
         """A skewed shared cause, or a sum, fakes a change on intervals. One of the three ways round then shows none."""
-        items, evidence = self.variables.items, -ndtri_exp(min(row["log10_p"], -1) * np.log(10))
-        share = max((AMPLE_Z / evidence) ** 2, 20_000 / items.rows) if items.sample.design.count is None else 1
-        rows = np.random.default_rng(0).random(items.rows) < share
+        items, rows = self.variables.items, self._enough_rows(row)
         for split in sorted(splits, key=lambda split: split.name in self.variables.measured):
             others = [other for other in splits if other is not split]
             outcomes: list[Outcome]
@@ -122,7 +128,7 @@ class Judge:
                     return False
         return True
 
-    def _rests_on_few_groups(self, splits: list[Split]) -> bool:
+    def _rests_on_few_groups(self, splits: list[Split], rows: np.ndarray) -> bool:
         """Whether it fails once the rows that share a measurement's exact value are a cluster.
 
         A state's tax rate or a teacher's experience is one fact, however many people repeat it.
@@ -137,7 +143,7 @@ class Judge:
             grouped = Sample(Design(cluster=split.name), sample.weights, groups, np.zeros(size, int))
             first, second = (other for other in splits if other is not splits[place - 1])
             model = Model(_event(splits[place - 1]), grouped, self.adjusters)
-            if not product_test(model, self.variables, first, second, groups >= 0)[1] <= CONFIRMING_P_OF_MEAN:
+            if not product_test(model, self.variables, first, second, rows)[1] <= CONFIRMING_P_OF_MEAN:
                 return True
         return False
 
@@ -163,7 +169,7 @@ class Judge:
         """The column that changes an interaction most, when it may modify the rule too."""
         a, b, z = self._splits(row)
         model = self._model(_event(b))
-        product = np.where((a.side < 0) | (z.side < 0), -1, a.side * z.side)
+        product = np.where((a.side >= 0) & (z.side >= 0) & self._enough_rows(row, LONG_TABLE), a.side * z.side, -1)
         return self.confounders.explanation(model, product, [a.name, b.name, z.name], "odds ratio", [a.side, z.side])
 
     def verdict(self, row: pd.Series) -> dict[str, Any]:
@@ -177,7 +183,7 @@ class Judge:
         splits = self._splits(row)
         if not self._is_confirmed(row, splits):
             return {"reason": "the model, on uncut values, does not confirm it"}
-        if self._rests_on_few_groups(splits):
+        if self._rests_on_few_groups(splits, self._enough_rows(row)):
             return {"reason": "it rests on a few groups of rows that share a value"}
         neighbours = [self._log_odds_at_neighbours(splits, moved) for moved in range(3)]
         if any((inside - outside) * np.log(row["change"]) < 0 for own in neighbours for outside, inside in own):
@@ -195,7 +201,7 @@ def judged(found: pd.DataFrame, judge: Judge, most: int) -> tuple[pd.DataFrame, 
     verdicts: dict[Any, dict[str, Any]] = {}
 
     def objection(place: int) -> str | None:
-        if len(verdicts) >= np.clip(CONFIRMED_ROWS // judge.variables.items.rows, 2 * most, MOST_CONFIRMED):
+        if len(verdicts) >= np.clip(CONFIRMED_ROWS // judge.variables.items.rows, most, MOST_CONFIRMED):
             return RANKED_LOWER
         verdicts[ranked.index[place]] = verdict = judge.verdict(ranked.iloc[place])
         return verdict.get("reason")

@@ -11,6 +11,7 @@ from stulong.analysis.confounding import EXPLANATION, Confounders
 from stulong.analysis.highlights import attributes_of, choose
 from stulong.analysis.references import LEAST_SHARE, default_reference, is_absence
 from stulong.analysis.variables import Variables
+from stulong.compiling import for_each
 from stulong.core.measures import ratio
 from stulong.limits import LEAST_PEOPLE
 from stulong.mining.named import RULE
@@ -147,7 +148,9 @@ class Links:
     @cached_property
     def _leading(self) -> dict[Any, tuple[dict[str, Any], list[dict[str, Any]]]]:
         chosen = self._pairs.loc[self.leading]
-        return {place: self._estimated(*names) for place, *names in chosen[["exposure", "outcome"]].itertuples()}
+        pairs, rows = chosen[["exposure", "outcome"]].to_numpy().tolist(), self.variables.items.rows
+        found = for_each(lambda pair: self._estimated(*pair), pairs, rows, "Estimating links")
+        return dict(zip(chosen.index, found, strict=True))
 
     @cached_property
     def frame(self) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from stulong.analysis.answer import Answer
 from stulong.analysis.headlines import Split, product_test
 from stulong.analysis.highlights import choose
 from stulong.analysis.variables import Variables
+from stulong.compiling import for_each
 from stulong.mining.named import EXCEPTION
 from stulong.mining.scoring import score_interactions
 from stulong.models.binary import Binary
@@ -110,25 +111,25 @@ class Modification:
         p = product_test(model, self.variables, *splits, np.ones(len(exposure.codes), bool))[1]
         return max(row["p"], _allowing(np.nan_to_num(p, nan=1), candidates))
 
+    def _searched(self, search: Search) -> tuple[list[dict[str, Any]], float]:
+        """One search's rows and its p, each allowing for the other searches."""
+        exposure, multiple = search
+        if not (names := [name for name in self.answer.question.subgroups if name != exposure.name]):
+            return [], np.nan
+        rows, p = search_modifiers(self.answer.model.without(exposure.name), exposure, self.variables.frame(names))
+        if exposure.name in self.variables.measured or self.variables.scale(exposure.name):
+            for row in (row for row in rows if _allowing(row["p"], multiple) <= self.answer.alpha):
+                row["p"] = self._confirmed(exposure, row, len(names))
+        p = max(p, min((row["p"] for row in rows), default=p))
+        return [row | {"contrast": exposure, "p": _allowing(row["p"], multiple)} for row in rows], _allowing(
+            p, multiple
+        )
+
     @cached_property
     def _found(self) -> tuple[list[dict[str, Any]], float]:
         """The best row for each exposure and column, strongest first; and the p that any effect varies at all."""
-        asked, p_values = self.answer.question, []
-        rows: list[dict[str, Any]] = []
-        for exposure, multiple in self.searches:
-            names = [name for name in asked.subgroups if name != exposure.name]
-            if not names:
-                continue
-            found = search_modifiers(self.answer.model.without(exposure.name), exposure, self.variables.frame(names))
-            is_cut = exposure.name in self.variables.measured or self.variables.scale(exposure.name)
-            own = [
-                row | {"p": self._confirmed(exposure, row, len(names))}
-                if is_cut and row["p"] * multiple <= self.answer.alpha
-                else row
-                for row in found.rows
-            ]
-            rows += [row | {"contrast": exposure, "p": _allowing(row["p"], multiple)} for row in own]
-            p_values += [_allowing(max(found.p, min(row["p"] for row in own)), multiple)] if own else []
+        found = for_each(self._searched, self.searches, self.variables.items.rows, "Searching for modifiers")
+        rows, p_values = [row for own, _ in found for row in own], [p for own, p in found if own]
         best: dict[tuple[str, str], dict[str, Any]] = {}
         for row in sorted(rows, key=lambda row: row["p"]):
             best.setdefault((row["contrast"].name, row["column"]), row)

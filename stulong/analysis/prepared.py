@@ -112,7 +112,7 @@ def _check_usable(plan: Preparation, design: Design, needed: list[str], fixed: l
         if name in aside and name in needed:
             raise InputError(
                 f"Column {name!r} was set aside ({aside[name]}), so there is nothing to compare. "
-                f"Choose another, or more rows, or keep it with {option('set', f'{name}=keep')}."
+                "Choose another, or keep more rows."
             )
     if len(plan.origins) - len(design.columns) < 2:
         keeping = f", and {listed(aside)} had to be set aside. Keep one with {option('set', 'COLUMN=keep')}"

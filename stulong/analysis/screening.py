@@ -13,6 +13,7 @@ from stulong.analysis.highlights import BY_CONSTRUCTION, by_evidence
 from stulong.analysis.links import Links
 from stulong.analysis.privacy import without_few
 from stulong.analysis.question import Question
+from stulong.compiling import for_each
 from stulong.counting.items import Items
 from stulong.errors import InputError
 from stulong.evidence.correction import Correction
@@ -127,16 +128,18 @@ class Screen:
         return names, Model(Binary(np.where(side < 0, np.nan, side)), self.items.sample, self._adjusters)
 
     def _explanations(self, findings: pd.DataFrame, most: int = MOST_FITTED) -> pd.DataFrame:
-        rows: list[dict[str, Any]] = []
-        for _, row in findings.iterrows():
+        def explanation(row: pd.Series) -> dict[str, Any]:
             if "probe" in row:
-                rows.append(self._judge.explanation(row))
-                continue
+                return self._judge.explanation(row)
             (left, side), (right, model) = self.question.variables.condition(row[RULE[0]]), self._model_of(row[RULE[1]])
-            rows.append(self.confounders.explanation(model, side, [*left, *right], "odds ratio", most=most))
+            return self.confounders.explanation(model, side, [*left, *right], "odds ratio", most=most)
+
+        rows = for_each(explanation, [row for _, row in findings.iterrows()], self.items.rows, "Checking findings")
         return _typed(pd.DataFrame(rows, findings.index, EXPLANATION))
 
     def check(self, findings: pd.DataFrame) -> pd.DataFrame:
+        if "form" in findings:  # the search for modifiers has held the other columns fixed already
+            return findings.assign(**_typed(pd.DataFrame(index=findings.index, columns=EXPLANATION)), checked=False)
         return findings.assign(**self._explanations(findings), checked=True)
 
     def rules_of(self, findings: pd.DataFrame) -> pd.DataFrame:

@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.special import chdtrc, fdtrc, ndtri, stdtr, stdtrit
 
-from stulong.design import Sample
+from stulong.design import Design, Sample
 
 MOST_STEPS = 100
 BLOCK = 2048  # rows, which stay in the cache
@@ -301,6 +302,20 @@ def design_matrix(outcome: Outcome, *blocks: np.ndarray) -> np.ndarray:
     return np.concatenate(parts, axis=1, out=np.empty(shape, order="C" if by_rows else "F"))
 
 
+def _quick_start(outcome: Outcome, matrix: np.ndarray, weights: np.ndarray) -> np.ndarray | None:
+    """The coefficients from each different row once, with all its weight, if those are few; else from some rows."""
+    mixture = np.random.default_rng(0).random(matrix.shape[1])
+    some = np.arange(0, len(matrix), 11)
+    if outcome.has_intercept and len(pd.unique(matrix[some] @ mixture)) < len(some) / 5:
+        alike, keys = pd.factorize(matrix @ mixture + np.pi * outcome.values)
+        some = np.zeros(len(keys), int)
+        some[alike], weights = np.arange(len(matrix)), np.bincount(alike, weights)
+    else:
+        weights = weights[some]
+    rough = fit(outcome.take(some), matrix[some], Sample(Design(), weights))
+    return rough.coefficients if np.abs(rough.next_step).max() < RUNAWAY else None
+
+
 def fit(
     outcome: Outcome,
     matrix: np.ndarray,
@@ -313,17 +328,14 @@ def fit(
     `start` gives the first coefficients, or some of them. The information is by far the dearest part of a step, so
     it is worked out again only when the steps slow down.
 
-    >>> from stulong.design import Design
     >>> from stulong.models.binary import Binary
     >>> ill, exposed = Binary(np.array([1.0, 1, 0, 1, 0, 0])), np.array([1, 1, 1, 0, 0, 0])
     >>> np.exp(fit(ill, design_matrix(ill, exposed), Sample(Design())).coefficients).round(6).tolist()
     [0.5, 4.0]
     """
     weights, coefficients = weights_of(sample, len(matrix)), np.zeros(matrix.shape[1])
-    if start is None and penalty is None and len(matrix) > LONG:
-        some = np.arange(0, len(matrix), 11)
-        rough = fit(outcome.take(some), matrix[some], sample.take(some))
-        start = rough.coefficients if np.abs(rough.next_step).max() < RUNAWAY and rough.kept.all() else None
+    if start is None and penalty is None and len(matrix) > LONG and not outcome.is_robust:
+        start = _quick_start(outcome, matrix, weights)
     if start is not None:
         coefficients[: len(start)] = start
     working = outcome.at(matrix @ coefficients, weights)

@@ -17,6 +17,11 @@ EVENTS_PER_TERM = 5  # with fewer events, or rows, curves are made simpler
 MOST_TERMS = 2000
 
 
+def _scores_of(totals: np.ndarray) -> np.ndarray:
+    """The normal score of each distinct value, given their weights in order."""
+    return ndtri((totals.cumsum() - totals / 2) / totals.sum())
+
+
 def normal_scores(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """Each value's mid-rank, as a quantile of the normal distribution. What is not finite stays NaN.
 
@@ -24,8 +29,7 @@ def normal_scores(values: np.ndarray, weights: np.ndarray | None = None) -> np.n
     [-0.97, 0.0, 0.97, nan]
     """
     codes, distinct = pd.factorize(np.where(np.isfinite(values), values, np.nan), sort=True)
-    totals = np.bincount(codes + 1, weights, len(distinct) + 1)[1:]
-    return np.append(ndtri((totals.cumsum() - totals / 2) / totals.sum()), np.nan)[codes]
+    return np.append(_scores_of(np.bincount(codes + 1, weights, len(distinct) + 1)[1:]), np.nan)[codes]
 
 
 def natural_spline(x: np.ndarray, knots: np.ndarray) -> list[np.ndarray]:
@@ -42,19 +46,18 @@ def natural_spline(x: np.ndarray, knots: np.ndarray) -> list[np.ndarray]:
 
 def curve(values: np.ndarray, size: int, weights: np.ndarray | None = None) -> np.ndarray:
     """Up to `size` terms for a measurement: its raw value, and a spline in its normal scores. 0 where it is unknown."""
-    known = np.isfinite(values)
-    if not known.any() or values[known].min() == values[known].max():
+    codes, distinct = pd.factorize(np.where(np.isfinite(values), values, np.nan), sort=True)
+    if len(distinct) < 2:
         return np.zeros((len(values), 0))
-    shifted = values - values[known].min()
-    parts = [shifted / shifted[known].max()]
+    parts = [(distinct - distinct[0]) / (distinct[-1] - distinct[0])]
     if size > 1:
-        scores = normal_scores(values, weights)
-        knots = np.unique(ndtri(np.linspace(0.05, 0.95, size)).clip(scores[known].min(), scores[known].max()))
+        scores = _scores_of(np.bincount(codes + 1, weights)[1:])
+        knots = np.unique(ndtri(np.linspace(0.05, 0.95, size)).clip(scores[0], scores[-1]))
         parts += [scores, *natural_spline(scores, knots)]
-    inside = (part[known] for part in parts)
-    return np.array(
-        [np.where(known, (x - own.mean()) / (own.std() or 1), 0) for x, own in zip(parts, inside, strict=True)]
-    ).T
+    rows = np.bincount(codes + 1)[1:]
+    centred = np.array(parts) - np.average(parts, axis=1, weights=rows, keepdims=True)
+    spread = np.sqrt(np.average(centred**2, axis=1, weights=rows, keepdims=True))
+    return np.pad(centred / np.where(spread > 0, spread, 1), ((0, 0), (0, 1))).take(codes, axis=1).T
 
 
 def indicators(codes: np.ndarray) -> np.ndarray:

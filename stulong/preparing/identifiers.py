@@ -65,7 +65,7 @@ def people_named(hints: Hints, values: pd.Index) -> Strength:
     """Whether distinct values are people's names or contacts: surely, or maybe, if they only have the form."""
     if values.inferred_type != "string" and not (hints["phone"] and are_whole(values)):
         return NONE
-    some = pd.Series(labels_of(values[:: 1 + len(values) // 200]), dtype=object).str.strip()
+    some = [text.strip() for text in labels_of(values[:: 1 + len(values) // 200])]
 
     def share(pattern: re.Pattern[str]) -> float:
         return float(np.mean([bool(pattern.fullmatch(text)) for text in some] or 0))
@@ -74,7 +74,9 @@ def people_named(hints: Hints, values: pd.Index) -> Strength:
         return SURE
     if len(some) < 3:
         return NONE
-    if share(_TITLED) > 0.5 or (known := some.map(_has_given_name)).sum() >= max(3, KNOWN_NAMES * len(some)):
+    if share(_TITLED) > 0.5 or (known := np.array(list(map(_has_given_name, some)))).sum() >= max(
+        3, KNOWN_NAMES * len(some)
+    ):
         return SURE
     if len(some) < LEAST_PEOPLE or share(_FULL_NAME) < 0.9:
         return NONE
