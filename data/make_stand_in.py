@@ -16,10 +16,9 @@ from typing import Any
 
 import pandas as pd
 
-from stulong.study.entry import CLASSES, DIASTOLIC_STEPS, SYSTOLIC_STEPS, load_codebook
+from stulong.study.entry import CLASSES, DIASTOLIC_STEPS, STAND_IN, SYSTOLIC_STEPS, load_codebook
 from stulong.study.fingerprint import real_fingerprint
 from stulong.study.paper import SIZES, implied_counts, recovered_exceptions
-from stulong.study.raw import STAND_IN
 
 SEED = 2004
 Answers = dict[str, Any]  # raw codes, and the names of Table 2's classes

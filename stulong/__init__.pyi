@@ -15,8 +15,8 @@ from .explorer.widget import explore as explore
 from .mining.adjustment import adjust as adjust
 from .mining.exceptions import find_confidence_exceptions as find_confidence_exceptions
 from .mining.exceptions import find_exceptions as find_exceptions
+from .mining.frames import add_intervals as add_intervals
 from .mining.interactions import find_interactions as find_interactions
-from .mining.intervals import add_intervals as add_intervals
 from .mining.quantitative import find_quantitative_rules as find_quantitative_rules
 from .mining.ranges import find_range_rules as find_range_rules
 from .mining.ranges import with_ranges as with_ranges

@@ -38,9 +38,9 @@ def _mine(file: Path, out: Path | None, **given: Any) -> int:
 
 
 def _fetch(url: str | None, out: Path | None, timeout: float) -> int:
+    from stulong.study.entry import REAL_FOLDER, VARIABLE
     from stulong.study.fetch import PUBLIC_URL, fetch
     from stulong.study.fingerprint import source_of
-    from stulong.study.raw import REAL_FOLDER, VARIABLE
 
     check_number("timeout", timeout, 0.1, 86_400)
     folder = out or REAL_FOLDER
@@ -55,7 +55,7 @@ def _fetch(url: str | None, out: Path | None, timeout: float) -> int:
 
 def _check(file: Path) -> int:
     from stulong.study import fingerprint
-    from stulong.study.raw import read_raw
+    from stulong.study.entry import read_raw
 
     lines = fingerprint.differences(read_raw(file), fingerprint.real_fingerprint())
     if not lines:

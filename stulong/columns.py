@@ -8,9 +8,7 @@ import pyarrow as pa
 from pandas.api import types
 from pyarrow import compute
 
-from stulong.core.items import MOST_CODES as MOST_CODES
-from stulong.core.items import check_table as check_table
-from stulong.core.items import label as label
+from stulong.core.items import MOST_CODES
 from stulong.errors import InputError, listed
 from stulong.numerals import Numerals
 

@@ -11,14 +11,26 @@ from pathlib import Path
 from typing import Any, ParamSpec, Protocol, TypeVar
 
 from stulong import defaults
-from stulong.checks import Names, check_length, check_number, check_share
+from stulong.core.thresholds import check_length, check_number, check_share
 from stulong.errors import InputError, check_choice, not_found
 
+Names = str | Iterable[str] | None
 T = TypeVar("T")
 S = TypeVar("S")
 R = TypeVar("R", covariant=True)
 P = ParamSpec("P")
 QUESTION, SAMPLE, THRESHOLDS, PREPARING, READING = "the question", "the sample", "thresholds", "preparing", "reading"
+
+
+def as_list(names: Names) -> list[str]:
+    """One name, several or none, as a list without repeats."""
+    if names is None:
+        return []
+    return (
+        list(dict.fromkeys(map(str, names)))
+        if isinstance(names, Iterable) and not isinstance(names, str)
+        else [str(names)]
+    )
 
 
 def _about(section: str, text: str, check: Callable[[str, Any], None] | None = None, **argument: Any) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import signal
 import pandas as pd
 import pytest
 
-from stulong.study.raw import STAND_IN
+from stulong.study.entry import STAND_IN
 
 
 @pytest.fixture(scope="session", autouse=True)

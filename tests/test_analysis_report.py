@@ -13,7 +13,7 @@ from oracle import two_strata
 import stulong
 from stulong.analysis.rows import CHOSEN
 from stulong.report import page as report
-from stulong.study.raw import STAND_IN
+from stulong.study.entry import STAND_IN
 
 SCRIPT = "<script>document.title='run'</script>"
 STEM = "Thinking of the last twelve months, and of everyone who lives in your household, how often did you "

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from stulong import InputError, load_entry, read_table, write_arff
+from stulong.study.entry import STAND_IN, entry_file
 from stulong.study.fingerprint import source_of
-from stulong.study.raw import STAND_IN, entry_file
 from stulong.study.reproduction import comparison, disagreements
 
 

@@ -18,7 +18,7 @@ from stulong.explorer.listing import LISTS, VERY_WIDE
 from stulong.explorer.widget import PAGE
 from stulong.mining import search
 from stulong.preparing.where import rows_where
-from stulong.study.raw import STAND_IN
+from stulong.study.entry import STAND_IN
 
 
 def change(explorer, **values):

@@ -15,7 +15,7 @@ import pytest
 
 from stulong import load_entry, load_follow_up
 from stulong.cli import main
-from stulong.study.raw import STAND_IN, entry_file
+from stulong.study.entry import STAND_IN, entry_file
 
 VARCHAR = """DOBAKOUR BYVKURAK PIVO7 PIVO12 IML HTD HTL ICTL HYPLD HYPLL IMTRV HTTRV ICTTRV HYPLTRV SYST2 DIAST2
 DENUMR MESUMR MESDOT"""

@@ -2,7 +2,7 @@ import pytest
 
 from stulong.cli import main
 from stulong.study import fingerprint
-from stulong.study.raw import STAND_IN, read_raw
+from stulong.study.entry import STAND_IN, read_raw
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 from stulong import InputError, find_exceptions, find_rules, read_table
 from stulong.mining import frequent
-from stulong.reading import text
+from stulong.reading import delimited
 
 UNDER_A_CAP = """
 import resource, numpy, pandas, psutil, stulong
@@ -43,7 +43,7 @@ def test_fixed_limits():
 
 def test_a_file_too_large_for_memory(tmp_path, monkeypatch):
     (tmp_path / "t.csv").write_text("a,b\n" + "1,2\n" * 1000)
-    monkeypatch.setattr(text, "free_memory", lambda: 8000)
+    monkeypatch.setattr(delimited, "free_memory", lambda: 8000)
     with pytest.raises(InputError, match="fits in free memory"):
         read_table(tmp_path / "t.csv")
 

@@ -7,9 +7,9 @@ from scipy.stats import hypergeom
 
 from stulong import find_exceptions, find_rules, load_entry, one_hot, study
 from stulong.bundled import DATA
+from stulong.study.entry import STAND_IN
 from stulong.study.fingerprint import real_fingerprint
 from stulong.study.paper import audit, implied_counts, recovered_exceptions
-from stulong.study.raw import STAND_IN
 from stulong.study.reproduction import comparison, in_open_search, paper_exceptions, paper_rules
 
 MISPRINTS = {

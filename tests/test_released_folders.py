@@ -9,8 +9,7 @@ import pandas as pd
 import pytest
 
 from stulong import load_entry, load_follow_up, read_file
-from stulong.manifest import MANIFEST, unedited
-from stulong.saving import all_or_nothing
+from stulong.saving import MANIFEST, all_or_nothing, unedited
 
 RELEASED = Path(__file__).with_name("released")
 

@@ -6,8 +6,7 @@ from subprocess import PIPE
 
 import pytest
 
-from stulong.manifest import MANIFEST
-from stulong.saving import all_or_nothing, write_whole
+from stulong.saving import MANIFEST, all_or_nothing, write_whole
 
 
 def contents(folder):

@@ -10,7 +10,6 @@ from stulong.analysis.balance import balance
 from stulong.analysis.confounding import EXPLANATION, Confounders
 from stulong.analysis.outcome import Target
 from stulong.analysis.question import Question
-from stulong.checks import as_list
 from stulong.compiling import for_each
 from stulong.errors import InputError, listed, option
 from stulong.evidence.correction import Correction
@@ -20,6 +19,7 @@ from stulong.models.fit import records_of, weights_of
 from stulong.models.incidence import curve
 from stulong.models.survival import Survival
 from stulong.models.terms import terms
+from stulong.options import as_list
 
 MOST_EXPLAINED = 10  # exposures, which the page lists
 MOST_SEARCHED = 3  # leading risk factors, which stand in for an exposure where none is named

@@ -15,8 +15,8 @@ from stulong.analysis.construction import ROWS_PER_VALUE
 from stulong.analysis.highlights import BY_CONSTRUCTION, RANKED_LOWER, attributes_of, choose
 from stulong.analysis.variables import Variables
 from stulong.core.measures import ratio
+from stulong.core.search import EXCEPTION
 from stulong.design import Design, Sample
-from stulong.mining.named import EXCEPTION
 from stulong.models.binary import Binary
 from stulong.models.effects import Model, compare, figures_of
 from stulong.models.fit import Outcome

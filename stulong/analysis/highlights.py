@@ -10,7 +10,7 @@ import pandas as pd
 
 from stulong.analysis.construction import Construction
 from stulong.analysis.variables import Variables
-from stulong.checks import check_length
+from stulong.core.thresholds import check_length
 from stulong.counting.encoding import encode, without_measurements
 from stulong.counting.items import Table
 from stulong.design import Design

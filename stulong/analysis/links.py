@@ -13,8 +13,8 @@ from stulong.analysis.references import LEAST_SHARE, default_reference, is_absen
 from stulong.analysis.variables import Variables
 from stulong.compiling import for_each
 from stulong.core.measures import ratio
+from stulong.core.search import RULE
 from stulong.limits import LEAST_PEOPLE
-from stulong.mining.named import RULE
 from stulong.mining.orienting import hints
 from stulong.models.binary import Binary
 from stulong.models.effects import Levels, Model, describe, effects_of

@@ -12,7 +12,7 @@ from stulong.analysis.headlines import Split, product_test
 from stulong.analysis.highlights import choose
 from stulong.analysis.variables import Variables
 from stulong.compiling import for_each
-from stulong.mining.named import EXCEPTION
+from stulong.core.search import EXCEPTION
 from stulong.mining.scoring import score_interactions
 from stulong.models.binary import Binary
 from stulong.models.effects import Levels, is_ratio, subgroup_effects

@@ -8,7 +8,8 @@ import pandas as pd
 
 from stulong.analysis.references import default_reference, is_absence, may_mean_no_event
 from stulong.analysis.variables import Variables
-from stulong.columns import categories, label
+from stulong.columns import categories
+from stulong.core.items import label
 from stulong.errors import DoubtError, InputError, option
 from stulong.models.binary import Binary
 from stulong.models.effects import Levels

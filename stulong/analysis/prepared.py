@@ -13,14 +13,13 @@ from stulong.analysis.construction import Construction
 from stulong.analysis.rows import CHOSEN, Decision, rows_of
 from stulong.analysis.timing import Timing, timing_of
 from stulong.analysis.variables import Variables
-from stulong.checks import Names, as_list
 from stulong.counting.encoding import encode
 from stulong.counting.items import Items
 from stulong.design import Design
 from stulong.errors import InputError, check_choice, listed, not_found, option
 from stulong.limits import LEAST_PEOPLE
 from stulong.mining.scoring import hold_out
-from stulong.options import READING, Options
+from stulong.options import READING, Names, Options, as_list
 from stulong.preparing.binning import Bins, as_numbers
 from stulong.preparing.preparation import Preparation, plan_preparation
 from stulong.preparing.steps import SET_ASIDE, Categories

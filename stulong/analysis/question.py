@@ -10,13 +10,13 @@ from stulong.analysis.construction import correlation, share_told
 from stulong.analysis.outcome import Target, event_or_number, time_to_event
 from stulong.analysis.prepared import Prepared, column_names, is_word, settings_of, split_setting
 from stulong.analysis.references import default_reference, matching_level
-from stulong.checks import Names, as_list
 from stulong.counting.items import Items
 from stulong.errors import InputError, not_found, option
 from stulong.limits import LEAST_PEOPLE
 from stulong.models.effects import Levels
 from stulong.models.numeric import Numeric
 from stulong.models.terms import normal_scores
+from stulong.options import Names, as_list
 from stulong.preparing.steps import Categories
 
 GIVES_EVENT = 0.75  # the share of an event's entropy that a column removes, at which it all but gives the outcome

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stulong.columns import label
+from stulong.core.items import label
 
 LEAST_SHARE = 0.05  # of the rows, for a level to be the reference merely because it comes first
 # In the order of preference. A number in front, as in "0_placebo", is passed over.

@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from stulong.checks import as_list
 from stulong.core.items import MOST_CODES
 from stulong.design import Design, Sample
 from stulong.errors import InputError, check_choice, option
 from stulong.limits import LEAST_PEOPLE
-from stulong.options import Options
+from stulong.options import Options, as_list
 from stulong.preparing.hints import SURE
 from stulong.preparing.roles import Columns, Key, as_weights, check_complete, cluster_among, survey_roles
 from stulong.preparing.where import rows_where

@@ -14,17 +14,17 @@ from stulong.analysis.links import Links
 from stulong.analysis.privacy import without_few
 from stulong.analysis.question import Question
 from stulong.compiling import for_each
+from stulong.core.search import EXCEPTION, RULE
 from stulong.counting.items import Items
 from stulong.errors import InputError
 from stulong.evidence.correction import Correction
 from stulong.limits import LEAST_PEOPLE
 from stulong.mining.exceptions import exceptions_to, probes_of
 from stulong.mining.interactions import interactions_in
-from stulong.mining.named import EXCEPTION, RULE, attributes_in, names_in, numbered, parts_of
+from stulong.mining.named import attributes_in, names_in, numbered, parts_of
 from stulong.mining.orienting import Roles, hints, other_side
-from stulong.mining.pairs import Pairs
 from stulong.mining.redundancy import one_direction, prune
-from stulong.mining.rules import Rules, Wanted, shape_of, tested_rules
+from stulong.mining.rules import Pairs, Rules, Wanted, shape_of, tested_rules
 from stulong.mining.scoring import compare_groups, score_rules
 from stulong.mining.search import Criterion
 from stulong.models.binary import Binary

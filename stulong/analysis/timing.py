@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 from stulong.analysis.references import is_absence, matching_level, may_mean_no_event
-from stulong.columns import MOST_CODES, categories, label
+from stulong.columns import categories
+from stulong.core.items import MOST_CODES, label
 from stulong.errors import DoubtError
 from stulong.preparing.binning import as_numbers
 from stulong.preparing.hints import words

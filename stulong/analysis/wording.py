@@ -7,13 +7,14 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from stulong.core.measures import RuleCounts
+from stulong.core.measures import RULE_COUNTS, RuleCounts
+from stulong.core.search import EXCEPTION, RULE
 from stulong.defaults import ALPHA
 from stulong.errors import InputError
 from stulong.evidence.exact import log_fisher
 from stulong.evidence.kinds import CHANGED
-from stulong.mining.frames import KNOWN_COUNTS, RULE_COUNTS
-from stulong.mining.named import EXCEPTION, RULE, Named, as_frame, require, tests_of
+from stulong.mining.frames import KNOWN_COUNTS
+from stulong.mining.named import Named, as_frame, require, tests_of
 from stulong.models.effects import is_ratio
 
 Say: TypeAlias = Callable[[Iterable[str]], str]

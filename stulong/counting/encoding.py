@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype
 
-from stulong.checks import Names, as_list
 from stulong.columns import categories, is_continuous, refuse_continuous
 from stulong.core.items import ITEM, check_table, label
 from stulong.counting.bitsets import pack, unpack
@@ -19,6 +18,7 @@ from stulong.counting.items import Attribute, Items, Table
 from stulong.design import Design, Sample
 from stulong.errors import InputError, check_choice, listed
 from stulong.limits import check_memory
+from stulong.options import Names, as_list
 from stulong.preparing.order import ordered_run
 from stulong.preparing.roles import count_column
 

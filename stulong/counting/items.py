@@ -13,7 +13,6 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from stulong.checks import Names, as_list
 from stulong.core.thresholds import least_count
 from stulong.counting.bitsets import (
     WORDS_PER_TASK,
@@ -28,6 +27,7 @@ from stulong.counting.bitsets import (
 from stulong.design import Sample
 from stulong.errors import InputError, check_choice, listed, not_found
 from stulong.models.terms import Terms, terms
+from stulong.options import Names, as_list
 from stulong.preparing.order import span_label
 
 EVERYONE = np.zeros((1, 1), np.int32)  # the list that holds only the empty itemset

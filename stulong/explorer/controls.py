@@ -8,10 +8,9 @@ from typing import Any
 import ipywidgets as widgets
 
 from stulong.analysis.pipeline import Analysis
-from stulong.checks import as_list
 from stulong.explorer.elements import Picker
 from stulong.explorer.listing import LISTS, is_wide
-from stulong.options import Options
+from stulong.options import Options, as_list
 from stulong.preparing.where import by_name
 from stulong.report.labels import Naming
 

@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from stulong.analysis.pipeline import Analysis, started
-from stulong.checks import as_list
-from stulong.mining.named import RULE
-from stulong.options import Options
+from stulong.core.search import RULE
+from stulong.options import Options, as_list
 from stulong.report.provenance import bundled_source
 from stulong.study.entry import load_entry
 from stulong.study.nhefs import load_nhefs

@@ -8,9 +8,9 @@ import pandas as pd
 
 from stulong.analysis.highlights import attributes_of, by_evidence
 from stulong.analysis.pipeline import Analysis
+from stulong.core.search import RULE
 from stulong.errors import InputError
 from stulong.explorer.listing import Listing, is_wide
-from stulong.mining.named import RULE
 
 OF_THE_SEARCH = ["q", "significant", "candidates", "by_construction"]
 

@@ -11,13 +11,13 @@ import ipywidgets as widgets
 import pandas as pd
 
 from stulong.analysis.pipeline import Analysis, started
+from stulong.core.search import RULE
 from stulong.errors import DoubtError, InputError, check_choice
 from stulong.explorer import panels
 from stulong.explorer.controls import Controls, row
 from stulong.explorer.elements import Copier, Grid, identified, identities
 from stulong.explorer.listing import FRAMES, LISTS, Listing, Order, Script, is_slow
 from stulong.explorer.selection import Selection
-from stulong.mining.named import RULE
 from stulong.options import Options, showing_options
 from stulong.report.labels import Naming
 from stulong.report.tables import NO_MATH

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from stulong.checks import Names, as_list
 from stulong.columns import categories, is_continuous
 from stulong.core.measures import ratio
 from stulong.counting.encoding import columns_named, encode_sample, sampled, without_measurements
@@ -28,6 +27,7 @@ from stulong.mining.named import (
 )
 from stulong.mining.quantitative import target_of
 from stulong.models.fit import critical_value, records_of, weights_of
+from stulong.options import Names, as_list
 from stulong.preparing.binning import as_numbers
 
 FINE_BINS = 10  # for a measurement; the intervals that mining uses would leave much of its effect

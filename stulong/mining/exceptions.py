@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from stulong import defaults
-from stulong.checks import Names
 from stulong.core.search import RULE
 from stulong.core.thresholds import check_length, check_number, check_share
 from stulong.counting.encoding import encode
@@ -16,9 +15,9 @@ from stulong.limits import check_room, search_less
 from stulong.mining.frames import evidence, exception_frame
 from stulong.mining.frequent import frequent_items, frequent_itemsets
 from stulong.mining.named import Named, as_frame, design_of, names_in, numbered, parts_of
-from stulong.mining.pairs import Pairs
-from stulong.mining.rules import Wanted, mine_pairs, shape_of
+from stulong.mining.rules import Pairs, Wanted, mine_pairs, shape_of
 from stulong.mining.search import Criterion, search
+from stulong.options import Names
 
 
 def probes_of(items: Items, attributes: Names, least: float, max_len: int | None, max_support: float) -> np.ndarray:

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from stulong import defaults
-from stulong.checks import Names, as_list
 from stulong.compiling import in_slices
 from stulong.counting.cells import Cells
 from stulong.counting.encoding import encode
@@ -23,6 +22,7 @@ from stulong.evidence.splits import Splits
 from stulong.limits import check_room, progress
 from stulong.mining.frames import evidence, interaction_frame
 from stulong.mining.orienting import Roles, worded
+from stulong.options import Names, as_list
 
 MOST_SETS = 100_000_000
 SETS_PER_TASK = 16_384

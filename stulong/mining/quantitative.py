@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from stulong import defaults
-from stulong.checks import Names
 from stulong.compiling import in_slices, kernel
 from stulong.core.measures import ratio
 from stulong.core.thresholds import check_length, check_number, check_share
@@ -19,6 +18,7 @@ from stulong.mining.frames import evidence, result
 from stulong.mining.frequent import frequent_items, frequent_itemsets
 from stulong.mining.named import SEGMENT, carried, names_in, numbered, parts_of, require
 from stulong.models.fit import records_of
+from stulong.options import Names
 
 LEAST_TESTED = 30  # rows on each side; with fewer, the normal approximation is not to be trusted
 RUN = 512  # rows, of which a bitset has a whole number

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from stulong import defaults
-from stulong.checks import Names
 from stulong.columns import categories, refuse_continuous
 from stulong.core.thresholds import check_share
 from stulong.counting.encoding import as_frame, attribute_of, sampled
@@ -18,6 +17,7 @@ from stulong.errors import InputError, check_choice
 from stulong.evidence.correction import Correction
 from stulong.mining.redundancy import prune
 from stulong.mining.rules import Wanted, shape_of, tested_rules
+from stulong.options import Names
 from stulong.preparing.binning import MOST_BINS
 from stulong.preparing.deciding import Choice
 from stulong.preparing.preparation import plan_preparation

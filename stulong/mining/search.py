@@ -17,7 +17,7 @@ from stulong.evidence import association
 from stulong.evidence.correction import Correction
 from stulong.evidence.kinds import claims_of
 from stulong.limits import MOST_CANDIDATES, check_count, check_memory, check_room, progress, search_less
-from stulong.mining.pairs import Pairs
+from stulong.mining.rules import Pairs
 
 BLOCK_CELLS = 4_000_000
 BLOCK_PROBES = 2048

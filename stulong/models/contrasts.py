@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from stulong.columns import categories, is_continuous, label
+from stulong.columns import categories, is_continuous
+from stulong.core.items import label
 from stulong.design import Sample
 from stulong.limits import LEAST_PEOPLE
 from stulong.models.fit import weights_of

@@ -20,7 +20,7 @@ from stulong.core.items import MOST_CODES, label
 from stulong.core.thresholds import check_length
 from stulong.errors import InputError, check_choice, option
 from stulong.limits import LEAST_PEOPLE
-from stulong.preparing.bands import band
+from stulong.preparing.order import band
 from stulong.preparing.tally import Tally
 
 _SECONDS = 86400

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from stulong.checks import Names, as_list
 from stulong.core.items import check_table, label
 from stulong.core.thresholds import check_number
 from stulong.design import Design, Sample
 from stulong.errors import InputError, check_choice, listed, not_found
+from stulong.options import Names, as_list
 from stulong.preparing import restating
 from stulong.preparing.baskets import refuse_baskets
 from stulong.preparing.binning import METHODS

@@ -10,15 +10,15 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from stulong.checks import Names, as_list
-from stulong.columns import MOST_CODES, categories, check_table, label
+from stulong.columns import categories
+from stulong.core.items import MOST_CODES, check_table, label
 from stulong.design import Design, Sample
 from stulong.errors import InputError, not_found
 from stulong.limits import LEAST_PEOPLE
-from stulong.preparing.bands import band
+from stulong.options import Names, as_list
 from stulong.preparing.binning import as_numbers, fit_bins
 from stulong.preparing.identifiers import is_identifier
-from stulong.preparing.order import arranged, ordered_run, span_label
+from stulong.preparing.order import arranged, band, ordered_run, span_label
 from stulong.preparing.tally import Tally, labels_of
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}

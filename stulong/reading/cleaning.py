@@ -11,12 +11,11 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
 
-from stulong.checks import as_list
 from stulong.columns import are_measurements, numbers_in_text
 from stulong.core.items import MOST_CODES
 from stulong.errors import InputError, listed, option
 from stulong.numerals import Numerals, as_mask, matches
-from stulong.options import Options
+from stulong.options import Options, as_list
 from stulong.reading.cells import AMONG_NUMBERS, MARKER, Cells, Grid, among, are_short_codes, codes_for
 from stulong.reading.decisions import Decisions, counted
 

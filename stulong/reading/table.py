@@ -9,10 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from stulong.checks import Names, as_list
 from stulong.core.items import check_table
 from stulong.errors import InputError, check_choice, option
-from stulong.options import READING, Options
+from stulong.options import READING, Names, Options, as_list
 from stulong.reading import formats
 from stulong.reading.cells import Codes, Grid, codes_for
 from stulong.reading.cleaning import tidy, typed_columns
@@ -26,10 +25,9 @@ from stulong.reading.declared import (
     without_codes,
     without_words,
 )
-from stulong.reading.delimited import read_delimited
+from stulong.reading.delimited import OPENERS, read_delimited, text_and_encoding
 from stulong.reading.header import distinct
 from stulong.reading.margins import records, with_records_joined, without_previews
-from stulong.reading.text import OPENERS, text_and_encoding
 
 FOR_FRAMES = {"missing", "text", "labels"}
 

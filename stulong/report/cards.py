@@ -25,8 +25,8 @@ from stulong.analysis.wording import (
     remarks_on,
     with_interval,
 )
+from stulong.core.search import EXCEPTION
 from stulong.evidence.variance import wilson
-from stulong.mining.named import EXCEPTION
 from stulong.models.fit import critical_value
 from stulong.report.html import TEMPLATES
 from stulong.report.labels import Naming

@@ -12,11 +12,11 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from matplotlib.transforms import Transform, offset_copy
 
 from stulong.analysis.pipeline import Analysis
-from stulong.checks import Names
 from stulong.errors import InputError, option
 from stulong.limits import LEAST_PEOPLE
 from stulong.mining.named import require
 from stulong.models.effects import is_ratio
+from stulong.options import Names
 from stulong.report.drawing import BESIDE, NOTE, SERIES, axes, lettered, log_scale
 from stulong.report.forest import Forest, frame_of, leading_measurement, only
 from stulong.report.labels import Naming, cells, most_lines, plain

@@ -11,14 +11,15 @@ from matplotlib.ticker import PercentFormatter
 from stulong import defaults
 from stulong.analysis.highlights import by_evidence
 from stulong.analysis.wording import has
-from stulong.checks import Names
+from stulong.core.search import EXCEPTION, RULE
 from stulong.counting.encoding import encode
 from stulong.counting.items import Table
 from stulong.errors import InputError
 from stulong.mining.exceptions import find_exceptions
-from stulong.mining.named import EXCEPTION, RULE, as_frame, conditions, design_of, names_in, require
+from stulong.mining.named import as_frame, conditions, design_of, names_in, require
 from stulong.mining.redundancy import one_direction
 from stulong.mining.scoring import score_exceptions
+from stulong.options import Names
 from stulong.report.cards import four_risks
 from stulong.report.drawing import (
     BESIDE,

@@ -6,13 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from stulong.analysis.pipeline import Analysis
-from stulong.manifest import unedited
 from stulong.report import page as report
 from stulong.report.exhibits import Exhibits
 from stulong.report.provenance import STAND_IN, bundled_source
 from stulong.report.storing import steady, write_results
 from stulong.report.tables import present
-from stulong.saving import all_or_nothing, write_whole
+from stulong.saving import all_or_nothing, unedited, write_whole
 
 RESULTS = ("effects", "modifiers", "interactions", "rules", "exceptions")
 TABLES = {  # with their captions

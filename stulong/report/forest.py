@@ -10,10 +10,10 @@ import pandas as pd
 
 from stulong.analysis.pipeline import Analysis
 from stulong.analysis.wording import DASH, has, number_text, with_interval
-from stulong.checks import Names, as_list
 from stulong.errors import InputError, not_found, option
 from stulong.limits import LEAST_PEOPLE
 from stulong.mining.named import require
+from stulong.options import Names, as_list
 from stulong.report.cards import p_figure, title_of
 from stulong.report.labels import Naming
 from stulong.report.latex import latex_table

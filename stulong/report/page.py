@@ -12,10 +12,10 @@ from stulong.analysis import wording
 from stulong.analysis.highlights import attributes_of
 from stulong.analysis.pipeline import Analysis
 from stulong.analysis.screening import MOST_HELD
-from stulong.checks import as_list
+from stulong.core.search import EXCEPTION
 from stulong.limits import LEAST_PEOPLE
-from stulong.mining.named import EXCEPTION
 from stulong.models.fit import records_of
+from stulong.options import as_list
 from stulong.report import cards
 from stulong.report.exhibits import Exhibits
 from stulong.report.html import TEMPLATES, link_terms, render_page

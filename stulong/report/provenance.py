@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from stulong.checks import as_list
-from stulong.options import Options, flag
+from stulong.options import Options, as_list, flag
 from stulong.study import nhefs
 from stulong.study.fingerprint import Source, is_stand_in
 

@@ -8,12 +8,13 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
 
 from stulong.core.measures import RuleCounts, lift
+from stulong.core.search import RULE
 from stulong.counting.encoding import encode
 from stulong.counting.items import Table
 from stulong.design import Design
 from stulong.errors import InputError, check_choice
-from stulong.mining.intervals import add_intervals
-from stulong.mining.named import RULE, require
+from stulong.mining.frames import add_intervals
+from stulong.mining.named import require
 from stulong.mining.redundancy import one_direction
 from stulong.report.drawing import (
     BESIDE,

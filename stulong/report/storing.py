@@ -24,10 +24,9 @@ from stulong.options import Options
 from stulong.reading.cells import Cells
 from stulong.reading.decisions import Decisions
 from stulong.reading.declared import is_numeric
-from stulong.reading.delimited import read_delimited
+from stulong.reading.delimited import read_delimited, read_text
 from stulong.reading.margins import empty_rows
 from stulong.reading.table import opening
-from stulong.reading.text import read_text
 from stulong.saving import write_whole
 
 SETS = {*EXCEPTION, "segment", "itemsets", "design", "adjusted_for"}

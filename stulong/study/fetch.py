@@ -10,8 +10,7 @@ import pymysql
 from tqdm import tqdm
 
 from stulong.errors import InputError, check_choice, listed
-from stulong.manifest import MANIFEST
-from stulong.saving import all_or_nothing
+from stulong.saving import MANIFEST, all_or_nothing
 
 # The repository's public, read-only account.
 PUBLIC_URL = "mysql://guest:ctu-relational@relational.fel.cvut.cz:3306/Atherosclerosis"

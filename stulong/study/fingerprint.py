@@ -10,8 +10,7 @@ import pandas as pd
 from stulong.bundled import DATA
 from stulong.core.items import label
 from stulong.errors import listed
-from stulong.study.entry import corrections_for
-from stulong.study.raw import STAND_IN, entry_file, numbers_in, read_raw
+from stulong.study.entry import STAND_IN, corrections_for, entry_file, numbers_in, read_raw
 
 Fingerprint = dict[str, Any]
 MEAN_TOLERANCE = 1e-6  # means are recorded to six decimals; one cell off by one moves a mean 700 times as far

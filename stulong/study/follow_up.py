@@ -12,8 +12,17 @@ import pandas as pd
 from stulong.core.items import label
 from stulong.core.thresholds import check_number
 from stulong.errors import InputError
-from stulong.study.entry import PLAUSIBLE, codebook_for, lower_reading, prepare_entry
-from stulong.study.raw import entry_file, numbers_in, numeric_columns, read_raw, table_in
+from stulong.study.entry import (
+    PLAUSIBLE,
+    codebook_for,
+    entry_file,
+    lower_reading,
+    numbers_in,
+    numeric_columns,
+    prepare_entry,
+    read_raw,
+    table_in,
+)
 
 NEEDED = {
     "Death": ["ICO", "ROKUMR", "MESUMR", "PRICUMR"],

@@ -14,7 +14,7 @@ from stulong import core
 from stulong.core.measures import RuleCounts
 from stulong.core.search import EXCEPTION
 from stulong.core.thresholds import MIN_DU, MIN_IM, MIN_SUPPORT
-from stulong.study.entry import CLASSES, DERIVATIONS, codebook_for, load_entry, men_of
+from stulong.study.entry import CLASSES, DERIVATIONS, codebook_for, entry_file, load_entry, men_of
 from stulong.study.paper import (
     audit,
     beside_published,
@@ -23,7 +23,6 @@ from stulong.study.paper import (
     printed_rules,
     recovered_exceptions,
 )
-from stulong.study.raw import entry_file
 
 MISSING = "(missing)"
 

@@ -13,10 +13,9 @@ from nbformat import NotebookNode
 from stulong.bundled import NOTEBOOKS
 from stulong.report.html import TEMPLATES, render_page
 from stulong.saving import all_or_nothing
-from stulong.study.entry import GROUPS, load_entry
+from stulong.study.entry import GROUPS, entry_file, load_entry
 from stulong.study.fingerprint import source_of
 from stulong.study.paper import TITLES
-from stulong.study.raw import entry_file
 from stulong.workbook.running import Job, run
 
 EVERY_GROUP = (*GROUPS, "total")

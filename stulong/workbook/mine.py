@@ -11,9 +11,8 @@ from typing import Any
 from stulong.analysis.pipeline import analyse
 from stulong.bundled import NOTEBOOKS
 from stulong.errors import InputError
-from stulong.manifest import MANIFEST, unedited
 from stulong.options import Options
-from stulong.saving import all_or_nothing
+from stulong.saving import MANIFEST, all_or_nothing, unedited
 
 NOTEBOOK = NOTEBOOKS / "13_your_table.ipynb"
 COMPRESSED = {".gz", ".bz2", ".xz", ".zip"}
