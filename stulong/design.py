@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from stulong.errors import InputError, check_choice
-from stulong.limits import LEAST_PEOPLE
+from stulong.thresholds import LEAST_DEGREES, LEAST_PEOPLE
 
-LEAST_DEGREES = 4  # clusters less strata, below which no test can be trusted
 MOST_RECORDS = 10**13  # well inside what a float counts exactly
 
 

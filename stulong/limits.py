@@ -12,7 +12,6 @@ from stulong.errors import InputError, option
 
 # Peak bytes for each thing that a search holds, measured and rounded up.
 BYTES_EACH = {"itemsets": 700, "rules": 400, "exceptions": 1300}
-LEAST_PEOPLE = 5  # a figure about fewer would come close to showing their rows
 MOST_ITEMSETS = 5_000_000
 MOST_CANDIDATES = 50_000_000_000
 OWN_CGROUPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")

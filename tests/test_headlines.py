@@ -11,8 +11,8 @@ from test_analysis import attributes, cohort, flip
 
 import stulong
 from stulong import analyse, compiling
-from stulong.models import fit
 from stulong.analysis import screening
+from stulong.models import fit
 from stulong.report.page import page
 
 

@@ -13,16 +13,14 @@ from stulong.analysis.question import Question
 from stulong.compiling import for_each
 from stulong.errors import InputError, listed, option
 from stulong.evidence.correction import Correction
-from stulong.limits import LEAST_PEOPLE
 from stulong.models.effects import COPIED, Effect, Levels, Model, copying, effects_of, subgroup_effects
 from stulong.models.fit import records_of, weights_of
 from stulong.models.incidence import curve
 from stulong.models.survival import Survival
 from stulong.models.terms import terms
 from stulong.options import as_list
+from stulong.thresholds import LEAST_PEOPLE, MOST_EXPLAINED, MOST_SEARCHED
 
-MOST_EXPLAINED = 10  # exposures, which the page lists
-MOST_SEARCHED = 3  # leading risk factors, which stand in for an exposure where none is named
 NAMES = ["exposure", "level", "reference", "column", "subgroup", "measure"]
 FIGURES = ["estimate", "low", "high", "p", "p_interaction", "crude", "crude_low", "crude_high"]
 _TEXTS = [*NAMES, "outcome", "note", "explained_by", "changed_most_by"]

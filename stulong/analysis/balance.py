@@ -8,10 +8,10 @@ import pandas as pd
 
 from stulong.analysis.variables import Variables
 from stulong.core.measures import ratio
-from stulong.limits import LEAST_PEOPLE
 from stulong.models.effects import Levels
 from stulong.models.fit import records_of
 from stulong.models.numeric import Numeric
+from stulong.thresholds import LEAST_PEOPLE
 
 COLUMNS = ["exposure", "level", "column", "value", "n", "count", "mean", "sd", "standardised_difference"]
 

@@ -10,17 +10,19 @@ from scipy import sparse
 
 from stulong.analysis.construction import Construction
 from stulong.core.measures import ratio
-from stulong.limits import LEAST_PEOPLE
 from stulong.mining.orienting import hints
 from stulong.models.effects import Compared, Model, compare, figures_of
 from stulong.models.terms import Terms, terms
+from stulong.thresholds import (
+    EXPLAINING_ATTENUATION,
+    LEAST_KNOWN,
+    LEAST_PEOPLE,
+    LONG_TABLE,
+    MAX_SE_INFLATION,
+    MOST_FITTED,
+    SURELY_MOVED,
+)
 
-MOST_FITTED = 3  # candidates for each estimate; the screen puts the likeliest first
-LONG_TABLE = 50_000  # rows, from which the screen is sure enough of the first
-EXPLAINING_ATTENUATION = 0.5  # the share of an estimate, on the log scale for a ratio, that an explanation removes
-SURELY_MOVED = 3.5  # standard errors of that move, as many columns are screened
-MAX_SE_INFLATION = 3  # past this, the column merely restates the exposure
-LEAST_KNOWN = 0.5  # the share of an estimate's rows in which a candidate must be known
 SCREENED_CELLS = 3_000_000  # rows times candidates
 EXPLANATION = (
     "explained_by",

@@ -11,16 +11,17 @@ from scipy.special import xlogy
 
 from stulong.analysis.variables import Variables
 from stulong.models.terms import normal_scores
-
-RESTATING_SHARE = 0.6  # of one column's entropy that the other's values remove
-RESTATING_CORRELATION = 0.8  # of normal scores
-FORMULA_CORRELATION = 0.95  # partial, given the other columns, as they are or as logarithms
-RULED_OUT = 0.05  # the share of rows that independence would put in combinations that all but never occur
-RULED_OUT_OF_A_LEVEL = 0.5  # the same share, of any one level's rows
-SURELY_EMPTY = 10  # rows that independence must expect of such a combination
-ROWS_PER_VALUE = 10  # at which a measurement's exact values are groups, as a state's tax rate is
-MOSTLY_KNOWN = 0.9  # of a column's rows, in which another must be known to be a part of its formula
-MOST_IN_FORMULA = 40  # other columns that are tried as its parts
+from stulong.thresholds import (
+    FORMULA_CORRELATION,
+    MOST_IN_FORMULA,
+    MOSTLY_KNOWN,
+    RESTATING_CORRELATION,
+    RESTATING_SHARE,
+    ROWS_PER_VALUE,
+    RULED_OUT,
+    RULED_OUT_OF_A_LEVEL,
+    SURELY_EMPTY,
+)
 
 
 def _entropy(codes: np.ndarray) -> float:

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri_exp
 
-from stulong.analysis.confounding import LONG_TABLE, Confounders
-from stulong.analysis.construction import ROWS_PER_VALUE
+from stulong.analysis.confounding import Confounders
 from stulong.analysis.highlights import BY_CONSTRUCTION, RANKED_LOWER, attributes_of, choose
 from stulong.analysis.variables import Variables
 from stulong.core.measures import ratio
@@ -22,13 +21,17 @@ from stulong.models.effects import Model, compare, figures_of
 from stulong.models.fit import Outcome
 from stulong.models.numeric import Numeric
 from stulong.models.terms import Terms, normal_scores, terms
-
-CONFIRMING_P = 0.003  # for the product of two splits, with the third attribute as the outcome
-CONFIRMING_P_OF_MEAN = 0.02  # the same where that is a scale: its mean tells less than its best cut
-LARGE_CHANGE = 2.0  # a log ratio of odds ratios, past which size adds nothing to the rank
-AMPLE_Z = 8  # a long table is confirmed on as many rows as would give this, and on 20,000 at least
-LEAST_GROUPS = 15  # exact values of a measurement, for them to be tried as clusters
-MOST_CONFIRMED, CONFIRMED_ROWS = 40, 3_000_000  # interactions that are put to the model, and their rows in all
+from stulong.thresholds import (
+    AMPLE_Z,
+    CONFIRMED_ROWS,
+    CONFIRMING_P,
+    CONFIRMING_P_OF_MEAN,
+    LARGE_CHANGE,
+    LEAST_GROUPS,
+    LONG_TABLE,
+    MOST_CONFIRMED,
+    ROWS_PER_VALUE,
+)
 
 
 class Split(NamedTuple):

@@ -17,10 +17,8 @@ from stulong.design import Design
 from stulong.evidence.kinds import CHANGED
 from stulong.mining.named import design_of, names_in, parts_in, parts_of, require
 from stulong.mining.redundancy import one_direction
+from stulong.thresholds import ECHO_OF_PAIR, ECHO_SIMILARITY, MOST_CONSIDERED
 
-ECHO_SIMILARITY = 0.3  # normalised mutual information of each attribute with its counterpart in an earlier finding
-ECHO_OF_PAIR = 0.5  # the same for a finding of two attributes, which matches another more easily
-MOST_CONSIDERED = 300  # different sets of attributes, strongest first
 BY_CONSTRUCTION, ECHO, RANKED_LOWER = "it holds by construction", "it echoes one that leads", "others rank higher"
 
 

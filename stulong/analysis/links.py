@@ -9,19 +9,18 @@ import pandas as pd
 
 from stulong.analysis.confounding import EXPLANATION, Confounders
 from stulong.analysis.highlights import attributes_of, choose
-from stulong.analysis.references import LEAST_SHARE, default_reference, is_absence
+from stulong.analysis.references import default_reference, is_absence
 from stulong.analysis.variables import Variables
 from stulong.compiling import for_each
 from stulong.core.measures import ratio
 from stulong.core.search import RULE
-from stulong.limits import LEAST_PEOPLE
 from stulong.mining.orienting import hints
 from stulong.models.binary import Binary
 from stulong.models.effects import Levels, Model, describe, effects_of
 from stulong.models.terms import Terms
 from stulong.preparing.order import span_label
+from stulong.thresholds import COMMON_SHARE, LEAST_PEOPLE, MOST_LINKS
 
-MOST_LINKS = 8
 FIGURES = ("event", "level", "reference", "odds_ratio", "low", "high", "crude_odds_ratio")
 
 
@@ -129,7 +128,7 @@ class Links:
         compared = plain if plain["risk"].nunique() > 1 else levels
         if compared["risk"].nunique() < 2:
             return {"reason": "it rests on a level of too few people"}, []
-        enough = compared["n"].clip(upper=LEAST_SHARE * compared["n"].sum())  # a rare level must stand further out
+        enough = compared["n"].clip(upper=COMMON_SHARE * compared["n"].sum())  # a rare level must stand further out
         z = (compared["risk"] - np.average(compared["risk"], weights=compared["n"])) * np.sqrt(enough)
         reference, level = z.idxmin(), z.idxmax()
         if level < reference if self.variables.scale(name) else is_absence(exposure.labels[level]):

@@ -20,9 +20,8 @@ from stulong.models.modifiers import effect_along, search_modifiers
 from stulong.models.terms import terms
 from stulong.preparing.binning import Bins
 from stulong.preparing.order import span_label
+from stulong.thresholds import MOST_HEADLINES, MOST_LEVELS_SEARCHED
 
-MOST_HEADLINES = 5
-MOST_LEVELS = 3  # of a risk factor that was not named: its commonest are searched
 CHANGES = [f"{name}{end}" for name in ("change", "shrunk") for end in ("", "_low", "_high")]
 NAMES = ["exposure", "level", "reference", "column", "subgroup", "form", "measure"]
 PLACES = ("outside", "inside")
@@ -92,7 +91,7 @@ class Modification:
             return [_halves(self.variables, name)]
         contrasts = self.answer.contrasts(name)
         commonest = sorted(contrasts, key=lambda each: -(self.variables.items.weights @ (each.codes == 1)))
-        return contrasts if self.answer.is_asked else commonest[:MOST_LEVELS]
+        return contrasts if self.answer.is_asked else commonest[:MOST_LEVELS_SEARCHED]
 
     @cached_property
     def searches(self) -> list[Search]:

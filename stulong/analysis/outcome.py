@@ -19,9 +19,7 @@ from stulong.models.numeric import Numeric
 from stulong.models.survival import Survival
 from stulong.preparing.binning import as_numbers
 from stulong.preparing.order import arranged, ordered_run
-
-HORIZON_QUANTILE = 0.75  # of the follow-up times, which is rounded down to give the default horizon
-LEAST_TIMED = 0.5  # the share of those with the event, and of those without, who must have a time
+from stulong.thresholds import HORIZON_QUANTILE, LEAST_TIMED
 
 
 class Target(NamedTuple):

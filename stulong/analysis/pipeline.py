@@ -10,7 +10,7 @@ import pandas as pd
 from stulong.analysis.answer import Answer, effects_frame
 from stulong.analysis.confounding import Confounders
 from stulong.analysis.highlights import attributes_of, leading
-from stulong.analysis.modification import MOST_HEADLINES, Modification, modifiers_frame
+from stulong.analysis.modification import Modification, modifiers_frame
 from stulong.analysis.prepared import read
 from stulong.analysis.privacy import sample_of
 from stulong.analysis.question import Question
@@ -19,6 +19,7 @@ from stulong.analysis.searching import matching
 from stulong.design import Design
 from stulong.options import READING, THRESHOLDS, Options, taking_options
 from stulong.reading.table import Reading
+from stulong.thresholds import MOST_HEADLINES
 
 T = TypeVar("T")
 _OF_EXCEPTIONS = frozenset({"min_im", "min_du", "max_probe_len"})

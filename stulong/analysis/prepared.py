@@ -17,15 +17,13 @@ from stulong.counting.encoding import encode
 from stulong.counting.items import Items
 from stulong.design import Design
 from stulong.errors import InputError, check_choice, listed, not_found, option
-from stulong.limits import LEAST_PEOPLE
 from stulong.mining.scoring import hold_out
 from stulong.options import READING, Names, Options, as_list
 from stulong.preparing.binning import Bins, as_numbers
 from stulong.preparing.preparation import Preparation, plan_preparation
 from stulong.preparing.steps import SET_ASIDE, Categories
 from stulong.reading.table import Reading, from_frame, read_file
-
-LEARNING_SHARE = 0.3  # of the rows, for cut points that are learnt from the outcome
+from stulong.thresholds import LEARNING_SHARE, LEAST_PEOPLE
 
 
 def read(table_or_path: pd.DataFrame | str | Path, options: Options) -> Reading:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from stulong.counting.cells import Cells
 from stulong.counting.items import Items
-from stulong.limits import LEAST_PEOPLE
 from stulong.mining.named import PARTS, SEGMENT, names_in, parts_of
+from stulong.thresholds import LEAST_PEOPLE
 
 _Z, _A, _B = np.indices((2, 2, 2)).astype(bool)
 _RISKS = [_Z & _A, _Z & ~_A, ~_Z & _A, ~_Z & ~_A]

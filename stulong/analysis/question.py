@@ -12,15 +12,12 @@ from stulong.analysis.prepared import Prepared, column_names, is_word, settings_
 from stulong.analysis.references import default_reference, matching_level
 from stulong.counting.items import Items
 from stulong.errors import InputError, not_found, option
-from stulong.limits import LEAST_PEOPLE
 from stulong.models.effects import Levels
 from stulong.models.numeric import Numeric
 from stulong.models.terms import normal_scores
 from stulong.options import Names, as_list
 from stulong.preparing.steps import Categories
-
-GIVES_EVENT = 0.75  # the share of an event's entropy that a column removes, at which it all but gives the outcome
-GIVES_NUMBER = 0.98  # the correlation at which it all but gives a number
+from stulong.thresholds import GIVES_EVENT, GIVES_NUMBER, LEAST_PEOPLE
 
 
 class Question(Prepared):

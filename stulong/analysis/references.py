@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from stulong.core.items import label
+from stulong.thresholds import COMMON_SHARE
 
-LEAST_SHARE = 0.05  # of the rows, for a level to be the reference merely because it comes first
 # In the order of preference. A number in front, as in "0_placebo", is passed over.
 _ABSENCES = [
     r"placebo|control|ctrl|ctl|sham|vehicle|obs|observation|untreated|unexposed|"
@@ -39,7 +39,7 @@ def default_reference(labels: Sequence[str], sizes: np.ndarray, is_ordered: bool
     absent = min(present, key=lambda place: _absence(labels[place]))
     if is_absence(labels[absent]):
         return absent
-    return next((place for place in present if is_ordered or sizes[place] >= LEAST_SHARE * sizes.sum()), present[0])
+    return next((place for place in present if is_ordered or sizes[place] >= COMMON_SHARE * sizes.sum()), present[0])
 
 
 def matching_level(value: object, labels: Sequence[str]) -> int | None:

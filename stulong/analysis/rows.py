@@ -10,14 +10,13 @@ import pandas as pd
 from stulong.core.items import MOST_CODES
 from stulong.design import Design, Sample
 from stulong.errors import InputError, check_choice, option
-from stulong.limits import LEAST_PEOPLE
 from stulong.options import Options, as_list
 from stulong.preparing.hints import SURE
 from stulong.preparing.roles import Columns, Key, as_weights, check_complete, cluster_among, survey_roles
 from stulong.preparing.where import rows_where
 from stulong.reading.table import Reading
+from stulong.thresholds import LEAST_PEOPLE, LEAST_REPEATS
 
-LEAST_REPEATS = 1.05  # the mean size of a row's key, from which the tests must allow for it
 CHOSEN = "(chosen by where)"  # the column that marks a design's subpopulation
 PERSON = "(person)"  # whose row it is, where no one column that is free says so
 Decision = tuple[str, str, str]  # a column, what was done with it, and why

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stulong.analysis.confounding import EXPLANATION, MOST_FITTED, Confounders
+from stulong.analysis.confounding import EXPLANATION, Confounders
 from stulong.analysis.headlines import Judge, judged
 from stulong.analysis.highlights import BY_CONSTRUCTION, by_evidence
 from stulong.analysis.links import Links
@@ -18,7 +18,6 @@ from stulong.core.search import EXCEPTION, RULE
 from stulong.counting.items import Items
 from stulong.errors import InputError
 from stulong.evidence.correction import Correction
-from stulong.limits import LEAST_PEOPLE
 from stulong.mining.exceptions import exceptions_to, probes_of
 from stulong.mining.interactions import interactions_in
 from stulong.mining.named import attributes_in, names_in, numbered, parts_of
@@ -31,11 +30,7 @@ from stulong.models.binary import Binary
 from stulong.models.effects import Levels, Model, subgroup_effects
 from stulong.models.terms import Terms, terms
 from stulong.options import Options
-
-MOST_HELD = 10_000  # findings of each kind, unless all are asked for. The others are counted.
-MIN_GAIN = 0.05  # by which a longer finding must be stronger than every shorter one
-MOST_CHECKED, CHECKED_ROWS = 40, 200_000  # rules that are checked beside the leading ones, and their rows in all
-MOST_BY_GROUP = 6
+from stulong.thresholds import CHECKED_ROWS, LEAST_PEOPLE, MIN_GAIN, MOST_BY_GROUP, MOST_CHECKED, MOST_FITTED, MOST_HELD
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,12 +18,7 @@ from stulong.core.items import MOST_CODES, label
 from stulong.errors import DoubtError
 from stulong.preparing.binning import as_numbers
 from stulong.preparing.hints import words
-
-MOST_EVENT_KINDS = 4  # values of a status column whose name does not say that it is one
-SURELY_SHORTER = 3.0  # standard errors by which the times to events must be the shorter, where the names are no help
-PILED_AT_THE_END = 0.5  # the share of those with no event who have the longest time, when a study ends on one day
-MOST_AT_ZERO = 0.1  # the share of follow-up times that are 0. The time of a visit has more.
-LOOKED_AT = 20_000  # rows
+from stulong.thresholds import MOST_AT_ZERO, MOST_EVENT_KINDS, PILED_AT_THE_END, SURELY_SHORTER, TIMES_LOOKED_AT
 
 # These match a name in lower case, without separators.
 _SPAN = r"(?:time|days|weeks|months|years|yrs|mos|durat(?:ion)?)"
@@ -204,7 +199,7 @@ def timing_of(
     table: pd.DataFrame, outcome: str | None, value: str | None, time: str | None, named: Collection[str]
 ) -> Timing:
     """`time` is a column, "none", or None to look for it. The `named` columns keep the user's roles."""
-    table = table.sample(LOOKED_AT, random_state=0) if len(table) > LOOKED_AT else table
+    table = table.sample(TIMES_LOOKED_AT, random_state=0) if len(table) > TIMES_LOOKED_AT else table
     others = table.drop(columns=[name for name in {outcome, *named} if name in table])
     status = None if outcome is None else _Status(table[outcome], value)
     durations = _durations(others)

@@ -13,8 +13,7 @@ from stulong.counting.bitsets import unpack
 from stulong.counting.items import Items
 from stulong.models.effects import Levels
 from stulong.models.fit import records_of
-
-LOOKED_AT = 5000  # records, which are enough to see how columns are related
+from stulong.thresholds import LOOKED_AT
 
 
 @dataclass(frozen=True, eq=False)

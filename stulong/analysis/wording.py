@@ -16,6 +16,7 @@ from stulong.evidence.kinds import CHANGED
 from stulong.mining.frames import KNOWN_COUNTS
 from stulong.mining.named import Named, as_frame, require, tests_of
 from stulong.models.effects import is_ratio
+from stulong.thresholds import POOLING, SMALL_CHANGE, WEAK_SHARE
 
 Say: TypeAlias = Callable[[Iterable[str]], str]
 KIND_IN_WORDS = {
@@ -33,9 +34,6 @@ MORE_AND_LESS = {
 }
 PLACES = ("inside", "outside")
 DASH = "–"
-SLIGHT = 0.25  # the share of a link's size elsewhere, below which it is weak or absent
-SMALL_CHANGE = 1.5  # a ratio of ratios
-POOLING = 1.15  # how far the ratio of the crude odds ratios may be from that of the stratified ones
 
 
 def spaced(item: str, quotes: str = "") -> str:
@@ -354,7 +352,7 @@ def _change_in_words(row: pd.Series, say: Say) -> str:
     if row["kind"] == "reversed":
         rest = f"it {less}"
     else:
-        rest = "the link is weak or absent" if weak / strong < SLIGHT else "the link is weaker"
+        rest = "the link is weak or absent" if weak / strong < WEAK_SHARE else "the link is weaker"
     link = f"{b} {more} with {a}" + (f" than with {say([row['without']])}" if has(row, "without") else "")
     if not is_inside:
         return f"{link}, but where {z} {rest}."

@@ -11,7 +11,7 @@ from stulong.compiling import in_slices, inner, kernel
 from stulong.core.measures import ExceptionCounts, RuleCounts
 from stulong.counting.bitsets import WORDS, aligned, intersect, popcount
 from stulong.counting.items import Items, widen
-from stulong.limits import LEAST_PEOPLE
+from stulong.thresholds import LEAST_PEOPLE
 
 ROWS_PER_TASK = 5_000_000
 GLANCE_WORDS = 64  # the first rows, which often hold enough people

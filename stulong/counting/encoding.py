@@ -21,8 +21,7 @@ from stulong.limits import check_memory
 from stulong.options import Names, as_list
 from stulong.preparing.order import ordered_run
 from stulong.preparing.roles import count_column
-
-MANY_VALUES = 256  # in a column with more, only the values that a search can use are encoded
+from stulong.thresholds import MANY_VALUES
 
 
 def attribute_of(

@@ -12,13 +12,12 @@ import numpy as np
 from stulong.compiling import kernel
 from stulong.counting.bitsets import popcount
 from stulong.counting.items import Items
+from stulong.thresholds import ALWAYS_TESTED, CELLS_PER_ROW, MOST_CELLS
 
 WORDS = 1024  # of each bitset at a time, so that those of one table stay in the nearest cache
 ROWS = 4096
 CELLS_PER_PASS = 500  # bitsets count this many cells in the time of one pass over the rows
 BATCH_CELLS = 100_000  # in all lanes together, unless one table has more
-ALWAYS_TESTED = 10_000  # cells, however few the rows
-MOST_CELLS, CELLS_PER_ROW = 2_000_000, 10  # a larger table is too sparse to test, and slow to fit
 
 
 def most_cells(items: Items) -> int:

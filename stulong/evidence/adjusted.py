@@ -23,10 +23,8 @@ from stulong.limits import check_memory, progress
 from stulong.models.binary import Binary
 from stulong.models.fit import Estimates, Fit, design_covariance, design_matrix, fit
 from stulong.models.terms import indicators
+from stulong.thresholds import MOST_FITTED_INTERACTIONS, MOST_FITTED_RULES, MOST_LOG_ODDS
 
-MOST_FITTED_RULES = 50  # in a frame; the others' odds ratios come from the residuals
-MOST_FITTED_INTERACTIONS = 500  # the strongest by their counts; the others are not tested
-MOST_LOG_ODDS = 20  # past it, the adjusters part the rows so cleanly that a fit gives no estimate
 BLOCK_CELLS = 2_000_000
 
 

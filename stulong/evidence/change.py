@@ -20,11 +20,10 @@ from stulong.counting.tables import Tabulator, batches, most_cells
 from stulong.evidence import association
 from stulong.evidence.exact import SIGNS, log_ratio, log_zelen
 from stulong.evidence.variance import Estimate, degrees_of_freedom, log_tails, standard_error
+from stulong.thresholds import LEAST_FITTED, UNSETTLED
 
 FIRST_SWEEPS, MOST_SWEEPS = 8, 4096
 MOST_WORK = 5_000_000  # sweeps times cells, for a large table
-UNSETTLED = 2.0  # standard errors that a cell may still have to go
-LEAST_FITTED = 0.5  # in each collapsed cell, or the split cannot be tested
 
 
 class Precision(NamedTuple):

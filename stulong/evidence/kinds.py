@@ -12,6 +12,7 @@ from stulong.evidence import association
 from stulong.evidence.association import Claim, a_by_probe, among_a, among_b, b_by_probe
 from stulong.evidence.change import Change, change_in, log_p_pooled, log_p_reversal
 from stulong.evidence.correction import Correction
+from stulong.thresholds import REVERSAL_LEVEL
 
 # What a result's `p` tests. "known lift" is "lift" with every measure on the rows where the attributes are known.
 TESTS = pd.CategoricalDtype(["lift", "known lift", "du", "confidence", "interaction", "mean"])
@@ -19,7 +20,6 @@ DIRECTIONS = pd.CategoricalDtype(["weaker", "stronger"])
 KINDS = pd.CategoricalDtype(["reversed", "weaker", "stronger", "rarer", "commoner", "undetermined"])
 REVERSED, WEAKER, STRONGER, RARER, COMMONER, UNDETERMINED = range(6)
 CHANGED = ["reversed", "weaker", "stronger"]  # the kinds in which the association itself differs
-REVERSAL_LEVEL = 0.1  # the share of alpha at which each side of a searched split must show its direction
 
 
 def sign_of(direction: str) -> int:

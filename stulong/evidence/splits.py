@@ -13,8 +13,9 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri, ndtri_exp
 
 from stulong.compiling import inner, kernel
-from stulong.evidence.change import LEAST_FITTED, ROUGH, fit
+from stulong.evidence.change import ROUGH, fit
 from stulong.evidence.exact import log_ratio, log_zelen
+from stulong.thresholds import LEAST_FITTED
 
 ROWS_MORE, TIMES_MORE = 0.25, 1.15  # the screen's margins, on the difference from the fit and on the statistic
 

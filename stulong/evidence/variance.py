@@ -17,8 +17,8 @@ from stulong.counting.bitsets import lowest
 from stulong.counting.cells import Cells, Room, mark_rows, room_for_rows
 from stulong.design import Sample
 from stulong.models.fit import critical_value, design_covariance, weights_of
+from stulong.thresholds import FEW_PEOPLE, FEW_ROWS
 
-FEW_ROWS, FEW_PEOPLE = 100, 200  # weighted rows, or repeated people, whose number caps the degrees of freedom
 ALL_CELLS = np.ones(8)
 # The rows that an estimate can rest on: Z, A and B each false, true or either. As bits, one for each cell.
 _DOMAINS = [

@@ -29,8 +29,8 @@ from stulong.mining.quantitative import target_of
 from stulong.models.fit import critical_value, records_of, weights_of
 from stulong.options import Names, as_list
 from stulong.preparing.binning import as_numbers
+from stulong.thresholds import FINE_BINS
 
-FINE_BINS = 10  # for a measurement; the intervals that mining uses would leave much of its effect
 _ODDS = ["crude_odds_ratio", "adjusted_odds_ratio", "adjusted_low", "adjusted_high", "informative_rows"]
 _OF_PROBES = [f"{name}_{place}" for place in ("inside", "outside") for name in _ODDS]
 COLUMNS = {  # by the number of a finding's parts

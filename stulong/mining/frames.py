@@ -30,9 +30,9 @@ from stulong.evidence.variance import (
 )
 from stulong.mining.named import PARTS, require
 from stulong.models.fit import critical_value
+from stulong.thresholds import PREDICTABLE
 
 KNOWN_COUNTS = tuple(f"known{name[1:]}" for name in EXCEPTION_COUNTS)
-PREDICTABLE = 0.95  # the λ at which two attributes all but fix the third
 
 
 def result(

@@ -10,9 +10,9 @@ from stulong.core.measures import odds_ratio, ratio
 from stulong.counting.cells import Cells, counts_of
 from stulong.counting.items import Items
 from stulong.preparing.hints import words
+from stulong.thresholds import MANY_LEVELS
 
 ORDERS = np.array(list(permutations(range(3))))
-MANY_LEVELS = 5  # an attribute with so many, in no order, reads best as the subgroup
 # Names and values that only settle which way round a rule reads best.
 _FIXED = re.compile(
     r"\b(sex|gender|fe?male|age|agegroup|year|race|ethnic\w*|colou?r|black|n?white|hisp\w*|birthplace|native)(\d|\b)"

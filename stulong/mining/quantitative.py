@@ -19,8 +19,8 @@ from stulong.mining.frequent import frequent_items, frequent_itemsets
 from stulong.mining.named import SEGMENT, carried, names_in, numbered, parts_of, require
 from stulong.models.fit import records_of
 from stulong.options import Names
+from stulong.thresholds import LEAST_TESTED
 
-LEAST_TESTED = 30  # rows on each side; with fewer, the normal approximation is not to be trusted
 RUN = 512  # rows, of which a bitset has a whole number
 
 

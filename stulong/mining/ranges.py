@@ -22,8 +22,8 @@ from stulong.preparing.binning import MOST_BINS
 from stulong.preparing.deciding import Choice
 from stulong.preparing.preparation import plan_preparation
 from stulong.preparing.steps import Categories
+from stulong.thresholds import RANGE_BINS
 
-RANGE_BINS = 8  # the intervals that ranges are made of, unless a choice gives their number
 Ranges = Mapping[str, Choice]
 
 

@@ -40,8 +40,7 @@ from stulong.mining.named import (
 )
 from stulong.mining.quantitative import score_segments
 from stulong.mining.rules import log_p_of_rules
-
-LEAST_DIVIDED = 4  # clusters in a typical stratum, below which `hold_out` keeps strata whole
+from stulong.thresholds import LEAST_DIVIDED
 
 
 class Kind(NamedTuple):

@@ -10,14 +10,12 @@ from scipy.special import ndtri
 from stulong.columns import categories, is_continuous
 from stulong.core.items import label
 from stulong.design import Sample
-from stulong.limits import LEAST_PEOPLE
 from stulong.models.fit import weights_of
 from stulong.models.terms import curve, curve_size
 from stulong.preparing.binning import as_numbers
+from stulong.thresholds import CUT_LEEWAY, LEAST_PEOPLE, MOST_LEVELS_TRIED
 
 CUT_SHARES = np.arange(1, 20) / 20  # the quantiles at which a measurement is cut
-CUT_LEEWAY = 0.02  # how far a cut may move from its quantile to reach a round number
-MOST_LEVELS = 50  # the commonest levels of a column are tried, and the rest count as one
 
 
 class Contrast(NamedTuple):
@@ -120,10 +118,10 @@ def _on_a_scale(name: str, values: np.ndarray, labels: list[str] | None, sample:
 def _by_level(name: str, codes: np.ndarray, labels: list[str], sample: Sample) -> Candidate | None:
     """Each level against the others."""
     totals = np.bincount(codes + 1, sample.weights, len(labels) + 1)[1:]
-    size = min(int(np.count_nonzero(totals)), MOST_LEVELS + 1)
+    size = min(int(np.count_nonzero(totals)), MOST_LEVELS_TRIED + 1)
     if size < 2:
         return None
-    levels = np.argsort(-totals, kind="stable")[: min(size, MOST_LEVELS)]
+    levels = np.argsort(-totals, kind="stable")[: min(size, MOST_LEVELS_TRIED)]
     cell_of = np.append(np.full(len(labels), size - 1), size).astype(np.int16)
     cell_of[levels] = np.arange(len(levels))
     tried, sides = np.arange(int(size == 2), len(levels)), np.eye(size, dtype=bool)

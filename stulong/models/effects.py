@@ -8,11 +8,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from stulong.design import Sample
-from stulong.limits import LEAST_PEOPLE
 from stulong.models.fit import Comparisons, Fit, Inference, Outcome, design_matrix, fit, records_of
 from stulong.models.terms import Terms
+from stulong.thresholds import LEAST_PEOPLE, LEAST_UNCOPIED
 
-LEAST_LEFT = 0.001  # an adjuster that leaves less of the variance of an exposure, or of the outcome, is a copy of it
 Effect = dict[str, Any]  # one row of `analysis.effects`
 UNSETTLED = "no estimate: an arm has no event, or only events, or the fit did not settle"
 COPIED = "no estimate: the columns held fixed give the exposure"
@@ -238,6 +237,6 @@ def copying(model: Model, values: np.ndarray) -> list[str]:
     for name in terms.known_by_column:
         own = np.column_stack([np.ones(len(rows)), terms.matrix[:, terms.owners == name]])
         left = centred - own @ np.linalg.lstsq(own.T @ own, own.T @ centred)[0]
-        if ((left**2).sum(axis=0) < LEAST_LEFT * (centred**2).sum(axis=0)).any():
+        if ((left**2).sum(axis=0) < LEAST_UNCOPIED * (centred**2).sum(axis=0)).any():
             found.append(name)
     return found

@@ -11,13 +11,13 @@ from scipy import sparse
 from scipy.special import chdtrc, fdtrc, ndtri, stdtr, stdtrit
 
 from stulong.design import Design, Sample
+from stulong.thresholds import CROWDED
 
 MOST_STEPS = 100
 BLOCK = 2048  # rows, which stay in the cache
 LONG = 60_000  # rows, past which a fit starts from that of a part of them
 SETTLED = 1e-12  # twice what a further step would add to the log likelihood, for each row
 RUNAWAY = 0.01  # a step that an estimate still takes when the likelihood has stopped rising
-CROWDED = 20  # terms, past which a fit is corrected for bias, if they are also over twice the root of its events
 ALIASED = 1e-9  # the share of a term that the earlier ones leave, below which it adds nothing
 
 

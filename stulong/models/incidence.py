@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from stulong.design import Sample
-from stulong.limits import LEAST_PEOPLE
 from stulong.models.fit import critical_value, design_covariance, records_of, weights_of
+from stulong.thresholds import LEAST_PEOPLE
 
 LEAST_STEPS = 100  # of a curve
 

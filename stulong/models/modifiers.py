@@ -8,24 +8,28 @@ import pandas as pd
 from scipy.special import expit, log_ndtr, ndtri, ndtri_exp, stdtr
 
 from stulong.design import Sample
-from stulong.limits import LEAST_PEOPLE
 from stulong.models.contrasts import Candidate, Contrast, candidate
 from stulong.models.effects import Levels, Model, is_ratio
 from stulong.models.fit import critical_value, fit, records_of, weights_of
 from stulong.models.nuisance import Ridge, dispersion, fit_both
 from stulong.models.numeric import Numeric
 from stulong.models.terms import curve, curve_size, natural_spline
+from stulong.thresholds import (
+    CUT_HANDICAP,
+    EVENTS_FOR_KNOTS,
+    IN_FULL_BELOW,
+    LEAST_INFORMATION,
+    LEAST_LEFT,
+    LEAST_PEOPLE,
+    MOST_IN_FULL,
+    PROGNOSTIC_CHI2,
+    PROGNOSTIC_SHARE,
+    REAL_CHANGE,
+    SLIGHT_CHANGE,
+    THRESHOLD_MARGIN,
+)
 
-CUT_HANDICAP = 4.0  # the z² by which a cut must beat a trend, as there are many cuts
-THRESHOLD_MARGIN = 7.0  # the z² by which it must do so to tell of a threshold
-PROGNOSTIC_SHARE = 2 / 3  # of the chance of a false alarm: it goes to the columns that foretell the outcome
-PROGNOSTIC_CHI2 = 7.0  # at which a column is as likely as not to foretell it
-LEAST_LEFT = 0.1  # a column that leaves less of the variance of the exposure, or of the event, is a copy of it
-LEAST_INFORMATION = 0.1  # on the effect. An event in a trial of equal arms gives up to 0.25.
-MOST_IN_FULL, IN_FULL_BELOW = 5, 0.1  # the first column gets a fit of its own, and so many with a p below this
-SLIGHT, REAL = 0.5, 3.0  # the prior's scales, in standard errors: for no modifier to speak of, and for a real one
 POINTS = 40  # of a curve
-EVENTS_FOR_KNOTS = (50, 500, 5000)  # a curve is a straight line below the first, and gains a knot at each
 
 
 class Modifiers(NamedTuple):
@@ -175,8 +179,8 @@ def shrink(t: float, df: float, odds: float) -> np.ndarray:
     """
     grid = t + np.linspace(-15, 15, 601)
     likelihood = (1 + (grid - t) ** 2 / df) ** (-(df + 1) / 2)
-    real = likelihood * odds * REAL / (np.pi * (REAL**2 + grid**2))
-    either = real + likelihood * np.exp(-((grid / SLIGHT) ** 2) / 2) / (SLIGHT * np.sqrt(2 * np.pi))
+    real = likelihood * odds * REAL_CHANGE / (np.pi * (REAL_CHANGE**2 + grid**2))
+    either = real + likelihood * np.exp(-((grid / SLIGHT_CHANGE) ** 2) / 2) / (SLIGHT_CHANGE * np.sqrt(2 * np.pi))
     ends = [np.interp([0.025, 0.975], (each.cumsum() - each / 2) / each.sum(), grid) for each in (real, either)]
     return np.array([either @ grid / either.sum(), np.min(ends), np.max(ends)])
 

@@ -17,15 +17,17 @@ from stulong.models.contrasts import Candidate
 from stulong.models.effects import Model
 from stulong.models.fit import Fit, Outcome, Working, design_matrix, fit, records_of, weights_of
 from stulong.models.survival import Survival
-
-MOST_ROUNDS = 8
-MOST_TIMES = 2000  # of events, beyond which neighbouring ones are tied
-MOST_NEW_TERMS, MOST_NEW_PRODUCTS = 30, 6  # in one round
-MOST_FACTORS = 150  # the terms whose products are screened
-STEP_COST = 8.0  # the z² that the best of a column's many steps gains by chance
-HARMLESS = 0.1  # times the root of the events: what both fits miss with a smaller z² barely moves a test
-FADES = 2.0  # the z² below which the ridge takes a term to 0
-LEAST_PENALTY = 1e-3  # for rows of average weight: it only keeps an estimate finite
+from stulong.thresholds import (
+    FADES,
+    HARMLESS,
+    LEAST_PENALTY,
+    MOST_FACTORS,
+    MOST_NEW_PRODUCTS,
+    MOST_NEW_TERMS,
+    MOST_ROUNDS,
+    MOST_TIMES,
+    STEP_COST,
+)
 
 
 class Ridge(NamedTuple):

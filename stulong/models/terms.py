@@ -11,9 +11,8 @@ from stulong.columns import categories, is_continuous
 from stulong.errors import InputError, option
 from stulong.limits import check_memory
 from stulong.preparing.binning import as_numbers
+from stulong.thresholds import EVENTS_PER_TERM, MOST_CURVE_TERMS
 
-MOST_CURVE_TERMS = 8  # for one measurement, on a long table
-EVENTS_PER_TERM = 5  # with fewer events, or rows, curves are made simpler
 MOST_TERMS = 2000
 
 

@@ -7,13 +7,10 @@ import pandas as pd
 
 from stulong.core.items import MOST_CODES
 from stulong.errors import DoubtError
-from stulong.limits import LEAST_PEOPLE
 from stulong.preparing.hints import SURE, hints_of
 from stulong.preparing.identifiers import could_be_keys
 from stulong.preparing.tally import Tally
-
-MOST_REPEATING = 0.02  # the share of padded baskets that may hold an item twice
-DISTINCT_IF_NAMED, DISTINCT_IF_NOT = 0.8, 0.95  # the share of a long table's rows that must differ
+from stulong.thresholds import DISTINCT_IF_NAMED, DISTINCT_IF_NOT, LEAST_PEOPLE, MOST_REPEATING
 
 
 def _are_padded(slots: list[Tally]) -> bool:

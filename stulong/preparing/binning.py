@@ -19,17 +19,13 @@ from stulong.columns import CODE_SHAPE, categories, numbers_in_text
 from stulong.core.items import MOST_CODES, label
 from stulong.core.thresholds import check_length
 from stulong.errors import InputError, check_choice, option
-from stulong.limits import LEAST_PEOPLE
 from stulong.preparing.order import band
 from stulong.preparing.tally import Tally
+from stulong.thresholds import LEAST_INTERVAL_SHARE, LEAST_PEOPLE, MOST_AT_AN_END, MOST_CLASSES, MOST_MOVED
 
-_SECONDS = 86400
+_SECONDS = 86400  # in a day
 METHODS = {"frequency": "equal frequency", "width": "equal width", "cluster": "clustering", "entropy": "entropy"}
 MOST_BINS = 100
-LEAST_SHARE = 0.02  # of an interval that entropy or clustering splits off
-MOST_CLASSES = 100  # entropy takes the rarer values of a target as one
-MOST_MOVED = 0.01  # the share of the weight that rounding may move across a cut
-MOST_AT_AN_END = 9  # codes such as 999 at one end of a measurement
 _DAY = pd.Timedelta(days=1)
 _EPOCH = pd.Timestamp("1970-01-01")
 
@@ -352,7 +348,7 @@ def bins_for(tally: Tally, method: str | Sequence[Any], bins: int, target: np.nd
         raise InputError(f"{option('bins')} must be at most {MOST_BINS}, not {bins}.")
     if len(values) == 1:
         return Bins((), whole, dates, codes)
-    share = max(LEAST_SHARE, floor / measured.people.sum())
+    share = max(LEAST_INTERVAL_SHARE, floor / measured.people.sum())
     if method == "entropy":
         cuts = _entropy_cuts(tally, measured, target, bins, share)
     elif method == "width":

@@ -11,19 +11,16 @@ import pandas as pd
 from stulong.columns import are_measurements, is_continuous, numbers_in_text
 from stulong.core.items import MOST_CODES, label
 from stulong.errors import InputError
-from stulong.limits import LEAST_PEOPLE
 from stulong.preparing.binning import METHODS, as_numbers, bins_for
 from stulong.preparing.identifiers import is_identifier
 from stulong.preparing.order import arranged, ordered_run, span_label
 from stulong.preparing.questionnaire import separator_of, split
 from stulong.preparing.steps import SET_ASIDE, Categories, Pooled, Rarity, Step, pool
 from stulong.preparing.tally import Tally
+from stulong.thresholds import COMMENT_WORDS, LEAST_COMMON, LEAST_PEOPLE, MOST_DECLARED
 
 Choice = str | int | Sequence[Any]
-COMMENT_WORDS = 4  # text is comments if a quarter of it is written once, with this many words on average
-LEAST_COMMON = 0.25  # many values are free text if the common ones hold less than this share of the rows
 NAME_IT = "it is used if an option names it"
-MOST_DECLARED = 30  # a categorical with no more values than this is never cut into intervals
 
 
 @dataclass(frozen=True)

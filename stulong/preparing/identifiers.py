@@ -9,14 +9,10 @@ import numpy as np
 import pandas as pd
 
 from stulong.core.items import MOST_CODES
-from stulong.limits import LEAST_PEOPLE
 from stulong.preparing.hints import MAYBE, NONE, SURE, Hints, Strength, hints_of, words
 from stulong.preparing.tally import Tally, labels_of
+from stulong.thresholds import CONTACTS, KNOWN_NAMES, LEAST_NAMES, LEAST_PEOPLE, PEAKED
 
-PEAKED = 0.4  # a measurement's middle half spans less of its range than this; that of codes spans about 0.5
-KNOWN_NAMES = 0.3  # the share of a column's values with a common given name that shows them to be people
-CONTACTS = 0.25  # the share of its values that are addresses or phone numbers and show the same
-LEAST_NAMES = 8  # fewer capitalised phrases are the answers to a question
 _CONTACT = re.compile(
     r"[^@\s]+@[^@\s]+\.\w+|\+\d[\d ()./-]{7,}\d|\(?\d{3}\)?[ .-]\d{2,3}[ .-]\d{4}|0\d{2,4}[ /-]?\d{3,4} ?\d{4}"
 )

@@ -13,15 +13,12 @@ import pandas as pd
 
 from stulong.columns import categories, is_non_answer
 from stulong.core.items import MOST_CODES
-from stulong.limits import LEAST_PEOPLE
 from stulong.preparing.hints import words
 from stulong.preparing.order import arranged
 from stulong.preparing.steps import SET_ASIDE, Rarity, Step, pool_name, spread
 from stulong.preparing.tally import Tally, labels_of
+from stulong.thresholds import BY_CHANCE, DIP_ERRORS, LEAST_LISTS, LEAST_PEOPLE, LEFT_RATIO, MOST_EXAMINED
 
-BY_CHANCE = 1e-5  # a group in which nobody ticked was not asked, if chance would give that less often
-LEFT_RATIO = 3  # those who ticked nothing had left, if they answered nothing more this many times as often as others
-DIP_ERRORS = 3  # standard errors by which fewer ticked one box than none or two, where the none are skips
 TICKS = {"1", "x", "y", "yes", "true", "on", "checked", "selected", "ticked", "mentioned", "✓", "✔", "☑"}
 NO_TICKS = {"0", "n", "no", "false", "none", "off", "unchecked", "not selected", "not mentioned"}
 
@@ -58,8 +55,6 @@ _ANY_OPTION = re.compile(r"(.+?)(?: - .+|: .+|[_.][^_.]+|(?<=\d)[a-z])")
 _NONE_OF_THEM = re.compile(r"(?:.* )?(?:none|none of (?:the above|these|them)|nothing)")
 
 Tallies = Mapping[str, Tally]
-MOST_EXAMINED = 3000  # the commonest cells, which show whether a column holds lists
-LEAST_LISTS = 0.05  # the share of its cells that must have two options or more
 
 
 def _is_write_in(tally: Tally) -> bool:

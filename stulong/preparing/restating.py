@@ -11,9 +11,8 @@ import pandas as pd
 from stulong.preparing.identifiers import names_people
 from stulong.preparing.steps import SET_ASIDE, Categories, Step
 from stulong.preparing.tally import Tally
+from stulong.thresholds import SAME_INTERVAL, TWIN_ROWS
 
-SAME_INTERVAL = 0.85  # two dates restate each other if this share of the rows is in the same interval of both
-TWIN_ROWS = 5  # for each value, below which two columns may match one to one by chance
 Tallies = Mapping[str, Tally]
 
 

@@ -19,7 +19,6 @@ from scipy import special
 from stulong.columns import categories, numbers_in_text
 from stulong.core.items import MOST_CODES
 from stulong.errors import DoubtError, InputError, listed
-from stulong.limits import LEAST_PEOPLE
 from stulong.preparing.hints import IN_SURVEY, MAYBE, NONE, SURE, Hints, Strength, hints_of, words
 from stulong.preparing.identifiers import (
     are_school_subjects,
@@ -30,20 +29,24 @@ from stulong.preparing.identifiers import (
     people_named,
 )
 from stulong.preparing.tally import Tally
+from stulong.thresholds import (
+    ALIKE_P,
+    BALANCED_SHARE,
+    BODY_SPREAD,
+    EVIDENCE_PAIRS,
+    EVIDENCE_ROWS,
+    FEW_WEIGHTS,
+    HEAVIEST_BODY,
+    LEAST_DESIGN_EFFECT,
+    LEAST_KEYS,
+    LEAST_PEOPLE,
+    PANEL_SHARE,
+    RESCALED_GAP,
+    SURE_SIGNS,
+    TRAIT_GAP,
+)
 
-LEAST_KEYS = 20  # with fewer values, content alone cannot show that a column is a key
-TRAIT_GAP = 0.1  # a trait differs within a key by less than this share of its difference between neighbouring keys
 # The signs that it takes to act with no name: a panel, equal groups, runs, numbering, a personal trait, two traits.
-SURE_SIGNS = 3
-ALIKE_P = 1e-3  # the chance of finding that independent rows are alike in any column
-LEAST_DESIGN_EFFECT = 1.2  # the inflation of a variance from which rows count as alike
-PANEL_SHARE = 0.8  # in a panel, more than this share of the rows have a key that repeats
-BALANCED_SHARE = 0.6  # groups are equal if this share of them have one size
-RESCALED_GAP = 0.005  # a weight whose mean is this near to 1 was rescaled
-MOST_ROWS, MOST_PAIRS = 50_000, 500  # the random rows, and the pairs of them, that evidence is taken from
-BODY_SPREAD = 0.45  # body weights seldom have a larger coefficient of variation, and sampling weights often do
-FEW_WEIGHTS = 40  # weights with no more values than this are those of strata or countries
-HEAVIEST_BODY = 10_000  # a mean that no body has, even in grams at birth
 MEANINGS = {
     "count": "how many records a row stands for",
     "weight": "a sampling weight",
@@ -83,7 +86,7 @@ class Columns:
 
     def __init__(self, table: pd.DataFrame, labels: Mapping[str, str]) -> None:
         self.table, self.labels = table, labels
-        some = table.take(np.random.default_rng(0).permutation(len(table))[:MOST_ROWS])
+        some = table.take(np.random.default_rng(0).permutation(len(table))[:EVIDENCE_ROWS])
         self.tallies: dict[str, Tally] = {}
         for name in sorted(table.columns):
             with suppress(InputError):  # a column of lists is refused later, unless it is excluded
@@ -103,7 +106,7 @@ class Columns:
 
     def _gaps(self, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each column, over pairs of rows: the mean gap, the pairs that differ, and those that are known."""
-        step = 1 + len(first) // MOST_PAIRS
+        step = 1 + len(first) // EVIDENCE_PAIRS
         gaps = np.abs(self._ranks[first[::step]] - self._ranks[second[::step]])
         known = np.count_nonzero(gaps >= 0, axis=0)
         return np.fmax(gaps, 0).sum(axis=0) / known.clip(1), np.count_nonzero(gaps > 0, axis=0), known

@@ -9,9 +9,7 @@ import pandas as pd
 from stulong.columns import categories
 from stulong.core.items import label
 from stulong.design import Design, Sample, totals_by
-from stulong.limits import LEAST_PEOPLE
-
-TEACHING_ROWS = 30  # a smaller table with no design is an example to work by hand, and keeps every category
+from stulong.thresholds import LEAST_PEOPLE, TEACHING_ROWS
 
 
 def without_design(rows: int) -> Sample:

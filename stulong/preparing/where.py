@@ -14,12 +14,12 @@ from stulong.columns import categories
 from stulong.core.items import MOST_CODES, check_table, label
 from stulong.design import Design, Sample
 from stulong.errors import InputError, not_found
-from stulong.limits import LEAST_PEOPLE
 from stulong.options import Names, as_list
 from stulong.preparing.binning import as_numbers, fit_bins
 from stulong.preparing.identifiers import is_identifier
 from stulong.preparing.order import arranged, band, ordered_run, span_label
 from stulong.preparing.tally import Tally, labels_of
+from stulong.thresholds import LEAST_PEOPLE
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _SPELLINGS = {"==": "=", "<>": "!=", "≠": "!=", "≥": ">=", "≤": "<="}

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import pandas as pd
 
-from stulong.limits import LEAST_PEOPLE
+from stulong.thresholds import LEAST_PEOPLE
 
 FILE = ""  # in place of a column's name
 

@@ -13,7 +13,6 @@ from matplotlib.transforms import Transform, offset_copy
 
 from stulong.analysis.pipeline import Analysis
 from stulong.errors import InputError, option
-from stulong.limits import LEAST_PEOPLE
 from stulong.mining.named import require
 from stulong.models.effects import is_ratio
 from stulong.options import Names
@@ -21,6 +20,7 @@ from stulong.report.drawing import BESIDE, NOTE, SERIES, axes, lettered, log_sca
 from stulong.report.forest import Forest, frame_of, leading_measurement, only
 from stulong.report.labels import Naming, cells, most_lines, plain
 from stulong.report.provenance import source_note
+from stulong.thresholds import LEAST_PEOPLE
 
 SIZE, LETTER, ROW, GAP, MARKS = 8, 4.9, 12.5, 10, 150  # in points: type, a letter, a row, between columns, the marks
 DASHES = ["-", "--", "-.", ":"]

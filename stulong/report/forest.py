@@ -11,13 +11,13 @@ import pandas as pd
 from stulong.analysis.pipeline import Analysis
 from stulong.analysis.wording import DASH, has, number_text, with_interval
 from stulong.errors import InputError, not_found, option
-from stulong.limits import LEAST_PEOPLE
 from stulong.mining.named import require
 from stulong.options import Names, as_list
 from stulong.report.cards import p_figure, title_of
 from stulong.report.labels import Naming
 from stulong.report.latex import latex_table
 from stulong.report.provenance import source_note
+from stulong.thresholds import LEAST_PEOPLE
 
 SHORT = 15  # letters, within which an arm's heading has its exposure's name too
 MOST_ROWS = 44  # which fill a journal's page

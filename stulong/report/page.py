@@ -11,9 +11,7 @@ from stulong import __version__
 from stulong.analysis import wording
 from stulong.analysis.highlights import attributes_of
 from stulong.analysis.pipeline import Analysis
-from stulong.analysis.screening import MOST_HELD
 from stulong.core.search import EXCEPTION
-from stulong.limits import LEAST_PEOPLE
 from stulong.models.fit import records_of
 from stulong.options import as_list
 from stulong.report import cards
@@ -21,6 +19,7 @@ from stulong.report.exhibits import Exhibits
 from stulong.report.html import TEMPLATES, link_terms, render_page
 from stulong.report.labels import Naming
 from stulong.report.provenance import Extent, as_flags, bundled_source
+from stulong.thresholds import LEAST_PEOPLE, MOST_HELD
 
 MOST_LISTED = 40  # columns of the sample, and decisions. The files under tables/ have them all.
 MOST_TOLD = 10  # exposures, and findings that do not lead

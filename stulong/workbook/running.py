@@ -17,6 +17,7 @@ from nbformat import NotebookNode
 
 from stulong.errors import InputError
 
+_SECONDS = 86400  # in a day
 MOST_KERNELS = 6
 START_SECONDS = 600  # on a slow disk a kernel may take minutes to start
 
