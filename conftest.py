@@ -3,6 +3,7 @@
 import os
 
 os.environ["STULONG_DATA"] = "stand-in"
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the workers already fill the cores
 
 
 def pytest_collectstart(collector):

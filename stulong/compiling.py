@@ -9,7 +9,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from functools import cache, wraps
 from typing import Any, TypeVar
@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from numba import config, njit
 from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from stulong.errors import IN_COMMAND
 from stulong.limits import progress
@@ -26,7 +26,8 @@ from stulong.limits import progress
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 S = TypeVar("S")
 T = TypeVar("T")
-SHARED_ROWS = 20_000
+SHARED_ROWS = 10_000  # from which fits gain by running side by side
+_thread_pools = cache(ThreadpoolController)
 _IS_WORKING = ContextVar("is_working", default=False)  # whether this thread is one of several that take slices
 
 inner: Callable[[Callable[..., Any]], Any] = register_jitable(forceinline=True, **_OPTIONS)  # what only kernels call
@@ -109,7 +110,6 @@ def for_each(work: Callable[[S], T], tasks: Sequence[S], rows: int, label: str) 
             results[place] = work(tasks[place])
             bar.update()
 
-    is_shared = rows >= SHARED_ROWS and len(tasks) > 1
-    with progress(label, len(tasks)) as bar, threadpool_limits(1, "blas") if is_shared else nullcontext():
-        in_slices(take, len(tasks), 1 if is_shared else max(len(tasks), 1))
+    with progress(label, len(tasks)) as bar, _thread_pools().limit(limits=1, user_api="blas"):  # its threads only spin
+        in_slices(take, len(tasks), 1 if rows >= SHARED_ROWS else max(len(tasks), 1))
     return [results[place] for place in range(len(tasks))]

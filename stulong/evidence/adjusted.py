@@ -5,13 +5,12 @@ product of its two sides' residuals. Only the strongest rules, and the interacti
 full.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit, logit
 
-from stulong.compiling import in_slices
+from stulong.compiling import for_each
 from stulong.core.measures import ratio
 from stulong.counting.cells import Cells
 from stulong.counting.items import Items, distinct, stack
@@ -19,23 +18,13 @@ from stulong.design import Sample
 from stulong.evidence.association import RISK_COLUMNS
 from stulong.evidence.change import Change
 from stulong.evidence.variance import degrees_of_freedom, log_tail, log_tails
-from stulong.limits import check_memory, progress
+from stulong.limits import check_memory
 from stulong.models.binary import Binary
 from stulong.models.fit import Estimates, Fit, design_covariance, design_matrix, fit
 from stulong.models.terms import indicators
 from stulong.thresholds import MOST_FITTED_INTERACTIONS, MOST_FITTED_RULES, MOST_LOG_ODDS
 
 BLOCK_CELLS = 2_000_000
-
-
-def _each(label: str, size: int, work: Callable[[int], object]) -> None:
-    def one(at: slice) -> None:
-        with np.errstate(all="ignore"):  # where the adjusters give a value away, its fit has no end
-            work(at.start)
-        bar.update()
-
-    with progress(label, size) as bar:
-        in_slices(one, size, 1)
 
 
 def _adjusters(items: Items) -> np.ndarray:
@@ -85,7 +74,7 @@ def residuals(items: Items, sets: np.ndarray) -> np.ndarray:
         for place, chance in zip(own, chances, strict=True):
             out[place] = (items.flags(sets[place]) - chance) * known
 
-    _each("Adjusting", len(tasks), work)
+    for_each(work, range(len(tasks)), items.rows, "Adjusting")
     return out
 
 
@@ -168,7 +157,7 @@ def odds_ratios(cells: Cells) -> tuple[np.ndarray, np.ndarray]:
         if abs(estimate.values[0]) < MOST_LOG_ODDS:
             values[place], errors[place] = estimate.values[0], estimate.errors[0]
 
-    _each("Fitting rules", len(strongest), work)
+    for_each(work, range(len(strongest)), cells.items.rows, "Fitting rules")
     return values, errors
 
 
@@ -236,7 +225,7 @@ def adjusted_change(cells: Cells, crude: Change) -> Change:
         at, own = tested[task], left[place[3 * task : 3 * task + 3]]
         values[at], errors[at], risks[at] = _compared(*_interaction(cells.items, cells.parts[at], own))
 
-    _each("Fitting interactions", len(tested), work)
+    for_each(work, range(len(tested)), cells.items.rows, "Fitting interactions")
     size, (inside, outside, change) = values[:, 2], (values / errors).T
     return crude._replace(
         log_p=np.where(size * crude.size > 0, np.maximum(log_tails(np.abs(change), crude.df), crude.log_p), 0),

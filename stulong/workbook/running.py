@@ -17,7 +17,6 @@ from nbformat import NotebookNode
 
 from stulong.errors import InputError
 
-_SECONDS = 86400  # in a day
 MOST_KERNELS = 6
 START_SECONDS = 600  # on a slow disk a kernel may take minutes to start
 
@@ -37,6 +36,7 @@ def _start_worker(home: str) -> None:
     for stream in (1, 2):  # failures reach the command as exceptions
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     os.environ.update(JUPYTER_PATH=home, IPYTHONDIR=home, PYTHONSTARTUP="")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the kernels already fill the cores
     tempfile.tempdir = home
 
 
