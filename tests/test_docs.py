@@ -22,7 +22,7 @@ def test_the_examples_run_and_name_no_empty_table(page, tmp_path, monkeypatch):
     for example in examples(page):
         exec(example, names)
     sizes = {name: len(value) for name, value in names.items() if isinstance(value, pd.DataFrame)}
-    assert min(sizes.values()) > 0, sizes
+    assert 0 not in sizes.values(), sizes
 
 
 def test_every_link_leads_to_a_file_and_a_heading():

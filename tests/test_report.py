@@ -37,7 +37,7 @@ def installed(tmp_path_factory):
 def report(installed):
     done = stulong("report", **installed)
     assert done.returncode == 0, done.stderr
-    assert done.stderr.splitlines()[-1].startswith("[20/20]")
+    assert done.stderr.splitlines()[-1].startswith("[21/21]")
     return installed["cwd"] / "reports"
 
 

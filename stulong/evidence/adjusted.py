@@ -58,6 +58,7 @@ def residuals(items: Items, sets: np.ndarray) -> np.ndarray:
     owners = np.where(is_single, items.attribute[sets[:, -1]], len(items.columns) + np.arange(len(sets)))
     tasks = np.unique(owners).tolist()
 
+    @np.errstate(all="ignore")  # where the adjusters give a value away, its fit has no end
     def work(task: int) -> None:
         own = np.flatnonzero(owners == tasks[task])
         known = items.flags([items.adjusters_known, *items.known[sets[own[0]]]])
@@ -150,6 +151,7 @@ def odds_ratios(cells: Cells) -> tuple[np.ndarray, np.ndarray]:
     strongest = np.argsort(found.log_p.astype(np.float32), kind="stable")[:MOST_FITTED_RULES]
     strongest = strongest[np.isfinite(values[strongest])]
 
+    @np.errstate(all="ignore")  # where the adjusters give a value away, its fit has no end
     def work(task: int) -> None:
         a, b, _, known = map(items.flags, cells.parts[place := strongest[task]])
         fitted = _logistic(items, b, known, a)
@@ -221,6 +223,7 @@ def adjusted_change(cells: Cells, crude: Change) -> Change:
     left, risks = residuals(cells.items, sets), np.full((len(cells), len(RISK_COLUMNS)), np.nan)
     values, errors = np.full((2, len(cells), 3), np.nan)
 
+    @np.errstate(all="ignore")  # where the adjusters give a value away, its fit has no end
     def work(task: int) -> None:
         at, own = tested[task], left[place[3 * task : 3 * task + 3]]
         values[at], errors[at], risks[at] = _compared(*_interaction(cells.items, cells.parts[at], own))
