@@ -13,9 +13,11 @@ from scipy.special import ndtri_exp
 from stulong.analysis.confounding import Confounders
 from stulong.analysis.highlights import BY_CONSTRUCTION, RANKED_LOWER, attributes_of, choose
 from stulong.analysis.variables import Variables
-from stulong.core.measures import ratio
+from stulong.core.measures import ExceptionCounts, RuleCounts, ratio
 from stulong.core.search import EXCEPTION
+from stulong.counting.cells import totals_of
 from stulong.design import Design, Sample
+from stulong.mining.frames import KNOWN_COUNTS
 from stulong.models.binary import Binary
 from stulong.models.effects import Model, compare, figures_of
 from stulong.models.fit import Outcome
@@ -41,8 +43,9 @@ class Split(NamedTuple):
     side: np.ndarray
 
 
-def _event(split: Split) -> Binary:
-    return Binary(np.where(split.side < 0, np.nan, split.side))
+def _z_of(log10_p: Any) -> Any:
+    """The evidence in standard errors. A p above 0.1 counts as that."""
+    return -ndtri_exp(np.minimum(log10_p, -1) * np.log(10))
 
 
 def product_test(model: Model, variables: Variables, first: Split, second: Split, rows: np.ndarray) -> np.ndarray:
@@ -60,16 +63,13 @@ def product_test(model: Model, variables: Variables, first: Split, second: Split
 
 def _ranks(found: pd.DataFrame) -> np.ndarray:
     """Evidence and size together. A change that the risk difference does not share counts half."""
-    n, a, b, ab, z, az, bz, abz = (
-        found[f"known{x}"].to_numpy(float) for x in ["", "_a", "_b", "_ab", "_z", "_az", "_bz", "_abz"]
-    )
-    inside = np.array([[z - az - bz + abz, bz - abz], [az - abz, abz]])
-    cells = np.array([np.array([[n - a - b + ab, b - ab], [a - ab, ab]]) - inside, inside])
+    known = ExceptionCounts(RuleCounts.of(found, KNOWN_COUNTS[:4]), RuleCounts.of(found, KNOWN_COUNTS[4:]))
+    cells = np.moveaxis(totals_of(known), 0, -1)  # by Z, A, B and finding
     size, is_shared = np.log(found["change"].to_numpy(float)), np.ones(len(found), bool)
     for axis in range(3):
         risks = ratio(cells.take(1, axis), cells.sum(axis))
         is_shared &= size * (risks[1, 1] - risks[1, 0] - risks[0, 1] + risks[0, 0]) > 0
-    evidence = -ndtri_exp(np.minimum(found["log10_p"].to_numpy(float), -1) * np.log(10))
+    evidence = _z_of(found["log10_p"].to_numpy(float))
     return (evidence * np.abs(size).clip(max=LARGE_CHANGE) * np.where(is_shared, 1, 0.5)).round(6)
 
 
@@ -108,20 +108,20 @@ class Judge:
 
     def _enough_rows(self, row: pd.Series, most: float = np.inf) -> np.ndarray:
         """A mask of all rows or, on a long table, of a random part in which the interaction would still be plain."""
-        items, evidence = self.variables.items, -ndtri_exp(min(row.get("log10_p", -1), -1) * np.log(10))
+        items, evidence = self.variables.items, _z_of(row.get("log10_p", -1))
         wanted = np.clip(items.rows * (AMPLE_Z / evidence) ** 2, 20_000, most)
         return np.random.default_rng(0).random(items.rows) < (
             wanted / items.rows if items.sample.design.count is None else 1
         )
 
-    def _is_confirmed(self, row: pd.Series, splits: list[Split]) -> bool:
+    def _is_confirmed(self, row: pd.Series, splits: list[Split], rows: np.ndarray) -> bool:
         """A skewed shared cause, or a sum, fakes a change on intervals. One of the three ways round then shows none."""
-        items, rows = self.variables.items, self._enough_rows(row)
+        items = self.variables.items
         for split in sorted(splits, key=lambda split: split.name in self.variables.measured):
             others = [other for other in splits if other is not split]
             outcomes: list[Outcome]
             if (numbers := self._rising(split)) is None:
-                level, outcomes = CONFIRMING_P, [_event(split)]
+                level, outcomes = CONFIRMING_P, [Binary.of(split.side)]
             else:  # a product of two causes is a sum in normal scores, and a sum is one as it stands
                 level = CONFIRMING_P_OF_MEAN
                 outcomes = [Numeric(normal_scores(numbers, items.sample.weights)), Numeric(numbers)]
@@ -145,7 +145,7 @@ class Judge:
                 continue
             grouped = Sample(Design(cluster=split.name), sample.weights, groups, np.zeros(size, int))
             first, second = (other for other in splits if other is not splits[place - 1])
-            model = Model(_event(splits[place - 1]), grouped, self.adjusters)
+            model = Model(Binary.of(splits[place - 1].side), grouped, self.adjusters)
             if not product_test(model, self.variables, first, second, rows)[1] <= CONFIRMING_P_OF_MEAN:
                 return True
         return False
@@ -171,7 +171,7 @@ class Judge:
     def explanation(self, row: pd.Series) -> dict[str, Any]:
         """The column that changes an interaction most, when it may modify the rule too."""
         a, b, z = self._splits(row)
-        model = self._model(_event(b))
+        model = self._model(Binary.of(b.side))
         product = np.where((a.side >= 0) & (z.side >= 0) & self._enough_rows(row, LONG_TABLE), a.side * z.side, -1)
         return self.confounders.explanation(model, product, [a.name, b.name, z.name], "odds ratio", [a.side, z.side])
 
@@ -183,10 +183,10 @@ class Judge:
             return {"reason": "it is about rare values that were merged"}
         if row["p"] * row["candidates"] > self.alpha:  # a false discovery rate does not hold for the few picked
             return {"reason": "by itself, it does not stand out from the whole search"}
-        splits = self._splits(row)
-        if not self._is_confirmed(row, splits):
+        splits, rows = self._splits(row), self._enough_rows(row)
+        if not self._is_confirmed(row, splits, rows):
             return {"reason": "the model, on uncut values, does not confirm it"}
-        if self._rests_on_few_groups(splits, self._enough_rows(row)):
+        if self._rests_on_few_groups(splits, rows):
             return {"reason": "it rests on a few groups of rows that share a value"}
         neighbours = [self._log_odds_at_neighbours(splits, moved) for moved in range(3)]
         if any((inside - outside) * np.log(row["change"]) < 0 for own in neighbours for outside, inside in own):

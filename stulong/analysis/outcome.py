@@ -161,4 +161,4 @@ def event_or_number(variables: Variables, raw: pd.Series, event: int | None, ref
             return score
         event = 1 - (default_reference(levels.labels, np.ones(2), True) if reference is None else reference)
         codes = levels.codes
-    return Target(Binary(np.where(codes < 0, np.nan, codes == event)), f"{name}={levels.labels[event]}")
+    return Target(Binary.of(codes, event), f"{name}={levels.labels[event]}")

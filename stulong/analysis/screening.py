@@ -120,7 +120,7 @@ class Screen:
 
     def _model_of(self, consequents: frozenset[str]) -> tuple[list[str], Model]:
         names, side = self.question.variables.condition(consequents)
-        return names, Model(Binary(np.where(side < 0, np.nan, side)), self.items.sample, self._adjusters)
+        return names, Model(Binary.of(side), self.items.sample, self._adjusters)
 
     def _explanations(self, findings: pd.DataFrame, most: int = MOST_FITTED) -> pd.DataFrame:
         def explanation(row: pd.Series) -> dict[str, Any]:

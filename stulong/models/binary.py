@@ -1,6 +1,7 @@
 """Yes or no: logistic regression, with risks standardised over the rows."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.special import expit
@@ -15,6 +16,11 @@ class Binary(Outcome):
     """`values` are 1 for the event and 0 for none."""
 
     measures = ("risk ratio", "risk difference", "odds ratio")
+
+    @classmethod
+    def of(cls, codes: np.ndarray, event: int = 1) -> Self:
+        """From each row's level, or −1 where it is unknown."""
+        return cls(np.where(codes < 0, np.nan, codes == event))
 
     def events(self, weights: np.ndarray) -> float:
         return min(weights @ (self.values == 1), weights @ (self.values == 0))

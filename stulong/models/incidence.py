@@ -75,9 +75,9 @@ def risk_interval(times: np.ndarray, events: np.ndarray, sample: Sample, horizon
     loss = np.where(t.any_hazard < 1, (risk - t.risk) / (1 - t.any_hazard).clip(1e-300), 0) * counted
     expected = np.cumsum(gain * t.hazard - loss * t.any_hazard)
     influence = (events == 1) * gain[t.place] - (events > 0) * loss[t.place] - expected[t.place]
-    variance, df = weights @ influence**2, np.inf
+    variance, df = weights @ influence**2, sample.degrees(slice(None))
     if sample.design.is_survey:
-        variance, df = design_covariance(sample, influence[:, None])[0, 0], np.subtract(*sample.units(slice(None)))
+        variance = design_covariance(sample, influence[:, None])[0, 0]
     spread = np.exp(critical_value(df) * np.sqrt(variance) / ((1 - risk) * -np.log1p(-risk)))
     return 1 - (1 - risk) ** (1 / spread), 1 - (1 - risk) ** spread
 

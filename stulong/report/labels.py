@@ -24,7 +24,7 @@ def cells(text: str) -> int:
     return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)
 
 
-def plain(text: object, width: int, *_: int) -> str:
+def plain(text: object, width: int) -> str:
     """A figure's label: wrapped, and safe from matplotlib's reading of $…$ as mathematics."""
     lines = []
     for line in str(text).splitlines():

@@ -118,7 +118,7 @@ class Page:
         figure = ax.get_figure(root=True)
         assert figure
         if self.data:
-            figure.supxlabel(plain(f"Source: {self.data}", 90, 1), x=0.99, ha="right", fontsize=8, color="dimgrey")
+            figure.supxlabel(plain(f"Source: {self.data}", 90), x=0.99, ha="right", fontsize=8, color="dimgrey")
         picture = svg(figure, description)
         display({"image/svg+xml": picture, "text/plain": description}, raw=True)
         if self.folder and name:
