@@ -1,11 +1,11 @@
-# Every target builds the environment that it needs in .venv, with Python 3.11 or later.
+# Every target builds the environment that it needs in .venv, with Python 3.15 or later.
 PYTHON ?= python3
 BIN := .venv/bin
 # The versions are pinned, also those that build the package. pip reads one variable or the other, by its age.
 INSTALL := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt \
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: report lab test notebooks bench pins floors
+.PHONY: report lab test notebooks bench pins
 
 report: .venv/has-base
 	$(BIN)/stulong report
@@ -29,14 +29,8 @@ bench: .venv/has-bench
 
 # Bring constraints.txt into line with pyproject.toml. UPGRADE=--upgrade also moves the pins to the newest versions.
 pins: .venv/has-uv
-	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --fork-strategy fewest \
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.15 --fork-strategy fewest \
 		--quiet --no-annotate --no-header --output-file constraints.txt $(UPGRADE)
-
-# The tests, on the oldest versions that pyproject.toml allows. Those have wheels for Python 3.11.
-floors: .venv/has-uv
-	$(BIN)/uv venv --quiet --clear --python 3.11 .venv/floors
-	$(BIN)/uv pip install --quiet --python .venv/floors --resolution lowest-direct --editable ".[test,browser]"
-	.venv/floors/bin/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadscope $(or $(ONLY),tests)
 
 .venv/has-uv:
 	$(PYTHON) -m venv .venv

@@ -72,7 +72,7 @@ def released(folder: Path) -> Path | None:
     archive = folder / "released.tar"
     try:
         subprocess.run(["git", "archive", "--output", archive, RELEASED], cwd=ROOT, check=True, capture_output=True)
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         return None
     unpack_archive(archive, folder / RELEASED)
     return folder / RELEASED

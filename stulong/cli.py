@@ -1,4 +1,4 @@
-"""The `stulong` command. Each subcommand imports what it needs, so that help and usage errors are instant."""
+"""The `stulong` command. What the subcommands need loads on first use, so that help and usage errors are instant."""
 
 import argparse
 import io
@@ -15,6 +15,12 @@ from stulong.bundled import DATA, NOTEBOOKS
 from stulong.core.thresholds import check_number
 from stulong.errors import IN_COMMAND, InputError
 from stulong.options import Options, flag
+lazy from stulong.study import fingerprint
+lazy from stulong.study.entry import REAL_FOLDER, VARIABLE, read_raw
+lazy from stulong.study.fetch import PUBLIC_URL, fetch
+lazy from stulong.study.fingerprint import source_of
+lazy from stulong.workbook.building import report
+lazy from stulong.workbook.mine import default_folder, mine
 
 
 class Parser(argparse.ArgumentParser):
@@ -23,25 +29,17 @@ class Parser(argparse.ArgumentParser):
 
 
 def _report(entry: Path | None, out: Path, codebook: Path | None) -> int:
-    from stulong.workbook.building import report
-
     print(f"Open {report(entry, out, codebook)}")
     return 0
 
 
 def _mine(file: Path, out: Path | None, **given: Any) -> int:
     Options(**given)  # refuses a bad number before the libraries load
-    from stulong.workbook.mine import default_folder, mine
-
     print(f"Open {mine(file, out or default_folder(file), given)}")
     return 0
 
 
 def _fetch(url: str | None, out: Path | None, timeout: float) -> int:
-    from stulong.study.entry import REAL_FOLDER, VARIABLE
-    from stulong.study.fetch import PUBLIC_URL, fetch
-    from stulong.study.fingerprint import source_of
-
     check_number("timeout", timeout, 0.1, 86_400)
     folder = out or REAL_FOLDER
     rows = fetch(url or PUBLIC_URL, folder, timeout)
@@ -54,9 +52,6 @@ def _fetch(url: str | None, out: Path | None, timeout: float) -> int:
 
 
 def _check(file: Path) -> int:
-    from stulong.study import fingerprint
-    from stulong.study.entry import read_raw
-
     lines = fingerprint.differences(read_raw(file), fingerprint.real_fingerprint())
     if not lines:
         print(f"{file.name} is verified STULONG: its rows, groups, means and values match the real Entry table.")

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from functools import cache, wraps
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import config, njit
 from numba.core.caching import FunctionCache
@@ -24,8 +24,6 @@ from stulong.limits import progress
 
 # Division by zero is NumPy's. Without reference counts or a C wrapper, there is half as much to compile.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-S = TypeVar("S")
-T = TypeVar("T")
 SHARED_ROWS = 10_000  # from which fits gain by running side by side
 _thread_pools = cache(ThreadpoolController)
 _IS_WORKING = ContextVar("is_working", default=False)  # whether this thread is one of several that take slices
@@ -101,7 +99,7 @@ def in_slices(work: Callable[[slice], object], length: int, step: int) -> None:
         helper.result()
 
 
-def for_each(work: Callable[[S], T], tasks: Sequence[S], rows: int, label: str) -> list[T]:
+def for_each[S, T](work: Callable[[S], T], tasks: Sequence[S], rows: int, label: str) -> list[T]:
     """The result of each task, with progress. On a long table they share the cores, as NumPy then frees the GIL."""
     results: dict[int, T] = {}
 

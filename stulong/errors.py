@@ -25,7 +25,10 @@ class DoubtError(InputError):
 
     def __str__(self) -> str:
         between = " " if IN_COMMAND.get() else ", "
-        ways = {words: between.join(map(option, given, given.values())) for words, given in self.answers.items()}
+        ways = {
+            words: between.join(map(option, given, given.values(), strict=True))
+            for words, given in self.answers.items()
+        }
         return " ".join([self.question, *(f"If {words}, add {way}." for words, way in ways.items())])
 
 

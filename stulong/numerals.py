@@ -65,7 +65,7 @@ class Numerals:
     typed: np.ndarray  # false for what was a number before it was spelled, and so shows nothing of the others
 
     @classmethod
-    def of(cls, texts: pa.Array, declared: np.ndarray | None = None) -> "Numerals":
+    def of(cls, texts: pa.Array, declared: np.ndarray | None = None) -> Numerals:
         typed = np.ones(len(texts), bool) if declared is None else ~declared
         if (digits := as_mask(compute.ascii_is_decimal(texts))).all():
             return cls(texts, texts, digits, digits, typed)

@@ -8,17 +8,13 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial, wraps
 from pathlib import Path
-from typing import Any, ParamSpec, Protocol, TypeVar
+from typing import Any, Protocol
 
 from stulong import defaults
 from stulong.core.thresholds import check_length, check_number, check_share
 from stulong.errors import InputError, check_choice, not_found
 
 Names = str | Iterable[str] | None
-T = TypeVar("T")
-S = TypeVar("S")
-R = TypeVar("R", covariant=True)
-P = ParamSpec("P")
 QUESTION, SAMPLE, THRESHOLDS, PREPARING, READING = "the question", "the sample", "thresholds", "preparing", "reading"
 
 
@@ -54,7 +50,7 @@ def _positive(name: str, value: object) -> None:
         raise InputError(f"The {name} must be above 0. Give a time within follow-up.")
 
 
-def _option(default: T, about: dict[str, Any]) -> T:
+def _option[T](default: T, about: dict[str, Any]) -> T:
     return field(default=default, metadata=about)
 
 
@@ -186,13 +182,13 @@ def flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
-class OnTable(Protocol[P, R]):
+class OnTable[**P, R](Protocol):
     """A function of a table and the options, as editors and type checkers see it."""
 
     def __call__(self, table_or_path: Any, *_: P.args, **options: P.kwargs) -> R: ...
 
 
-def taking_options(declared: Callable[P, Options]) -> Callable[[Callable[[Any, Options], S]], OnTable[P, S]]:
+def taking_options[**P, S](declared: Callable[P, Options]) -> Callable[[Callable[[Any, Options], S]], OnTable[P, S]]:
     """Let a function of a table and an `Options` take each option as a keyword, shown in its signature and help."""
 
     def decorate(function: Callable[[Any, Options], S]) -> OnTable[P, S]:
@@ -205,7 +201,7 @@ def taking_options(declared: Callable[P, Options]) -> Callable[[Callable[[Any, O
     return decorate
 
 
-def showing_options(function: Callable[..., S]) -> Callable[..., S]:
+def showing_options[S](function: Callable[..., S]) -> Callable[..., S]:
     """Put each option in the signature and help of a function that takes `**options`, and refuse any other."""
     own = inspect.signature(function)
     others = [parameter for parameter in own.parameters.values() if parameter.name != "options"]

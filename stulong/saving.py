@@ -29,7 +29,7 @@ def _read(folder: Path) -> dict[str, dict[str, str]]:
     """What each command wrote. A manifest that is absent or broken claims nothing."""
     try:
         return {command: dict(files) for command, files in json.loads((folder / MANIFEST).read_bytes()).items()}
-    except (OSError, ValueError, TypeError, AttributeError):
+    except OSError, ValueError, TypeError, AttributeError:
         return {}
 
 

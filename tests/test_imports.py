@@ -29,7 +29,7 @@ ORDER = [
     "cli",
     "__main__",
 ]
-SHOWING_ITSELF = "stulong.analysis.pipeline imports stulong.report"  # inside `save` and the like
+SHOWING_ITSELF = "stulong.analysis.pipeline imports stulong.report"  # lazily, for `save` and the like
 
 
 def layer_of(module):
@@ -57,11 +57,7 @@ def against_the_flow(source, module):
 
 
 def test_no_module_imports_from_a_later_layer():
-    files = [
-        path
-        for path in PACKAGE.rglob("*.py*")
-        if path.suffix in {".py", ".pyi"} and path.parent / path.stem != PACKAGE / "__init__"
-    ]
+    files = [path for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py"]
     assert len(files) > 50
     faults = []
     for path in files:

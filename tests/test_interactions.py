@@ -210,7 +210,7 @@ def test_an_answer_off_the_scale_is_on_neither_side_of_a_cut():
 def test_names_change_the_wording_and_not_what_is_found(adjust):
     table, names = hard_table(4, 20_000), {"q1": "sex", "q2": "died", "q3": "education", "q4": "age", "q5": "year"}
     plain, named = (find_interactions(own, adjust=adjust) for own in (table, table.rename(columns=names)))
-    assert [frozenset(map(names.get, own, own)) for own in sets_of(plain)] == sets_of(named) != []
+    assert [frozenset(map(names.get, own, own, strict=True)) for own in sets_of(plain)] == sets_of(named) != []
     np.testing.assert_allclose(plain["log10_p"], named["log10_p"], rtol=1e-6)
     for own, (_, consequent, _) in zip(sets_of(named), keys(named), strict=True):
         assert min(consequent).partition("=")[0] not in {"sex", "age", "year"} or own == {"sex", "age", "year"}

@@ -92,7 +92,7 @@ def test_the_notebooks_parameters_are_the_options():
 
 def test_each_flag_reaches_the_analysis_and_no_default_does(monkeypatch):
     calls = []
-    monkeypatch.setattr(mine, "mine", lambda *arguments: calls.append(arguments))
+    monkeypatch.setattr(cli, "mine", lambda *arguments: calls.append(arguments))
     cli.main(["mine", "t.csv", "--no-day-first", "--keep-all", "--adjust", "a", "b", "--adjust", "c", "--max-len", "3"])
     assert calls[0][2] == {"day_first": False, "keep_all": True, "adjust": ["a", "b", "c"], "max_len": 3}
 

@@ -15,16 +15,16 @@ import stulong
 from stulong.bundled import ROOT
 
 
-def test_the_conda_environment_lists_what_pyproject_does():
+def test_conda_and_pyenv_give_the_python_that_the_project_requires():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    *listed, own = yaml.safe_load((ROOT / "environment.yml").read_text(encoding="utf-8"))["dependencies"]
-    needed = [name for name in project["dependencies"] + project["optional-dependencies"]["test"] if ";" not in name]
-    *from_pip, editable = own["pip"]
-    assert sorted(listed + from_pip) == sorted([f"python{project['requires-python']}", *needed, "pip"])
-    assert editable == "--editable ."
+    version = project["requires-python"].removeprefix(">=")
+    python, _, own = yaml.safe_load((ROOT / "environment.yml").read_text(encoding="utf-8"))["dependencies"]
+    assert python == f"python={version}"
+    assert (ROOT / ".python-version").read_text(encoding="utf-8").strip() == version
+    assert own["pip"] == ["--constraint constraints.txt", "--editable .[test]"]
 
 
-@pytest.mark.parametrize("system", ["linux x86_64", "darwin arm64", "darwin x86_64", "win32 AMD64"])
+@pytest.mark.parametrize("system", ["linux x86_64", "darwin arm64", "win32 AMD64"])
 def test_every_dependency_is_pinned_within_its_range_and_with_no_address(system):
     machine = dict(zip(["sys_platform", "platform_machine"], system.split(), strict=True))
 
@@ -41,9 +41,9 @@ def test_every_dependency_is_pinned_within_its_range_and_with_no_address(system)
 
 def test_the_dependencies_are_what_the_source_imports():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    declared = {canonicalize_name(Requirement(line).name) for line in project["dependencies"] if ";" not in line}
+    declared = {canonicalize_name(Requirement(line).name) for line in project["dependencies"]}
     nodes = [node for path in (ROOT / "stulong").rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
-    modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}
     modules |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
     outside = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - {"stulong"}
     providers = packages_distributions()

@@ -20,7 +20,9 @@ def test_pruning_matches_its_definition(seed, measure):
         key
         for key, strength, sure in rows
         if not any(
-            other != key and all(map(frozenset.issubset, other, key)) and strength <= as_strong + gain * as_strong
+            other != key
+            and all(map(frozenset.issubset, other, key, strict=True))
+            and strength <= as_strong + gain * as_strong
             for other, as_strong, as_sure in rows
             if as_sure or not sure
         )

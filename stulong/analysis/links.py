@@ -73,7 +73,7 @@ class Links:
         """The index of the best rule of each link that leads."""
         return self._pairs.index[self._pairs["reason"].isna()]
 
-    def without(self, name: str) -> "Links":
+    def without(self, name: str) -> Links:
         """The links that do not involve an attribute."""
         is_free = [name not in names for names in attributes_of(self.variables, self.rules)]
         return replace(self, rules=self.rules.loc[np.array(is_free, bool)])

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -20,20 +20,21 @@ from stulong.design import Design
 from stulong.options import READING, THRESHOLDS, Options, taking_options
 from stulong.reading.table import Reading
 from stulong.thresholds import MOST_HEADLINES
+lazy from stulong.report.files import save
+lazy from stulong.report.page import plain_summary, summary
 
-T = TypeVar("T")
 _OF_EXCEPTIONS = frozenset({"min_im", "min_du", "max_probe_len"})
 _OF_THRESHOLDS = frozenset(option.name for option in fields(Options) if option.metadata["section"] == THRESHOLDS)
 _OF_RULES = _OF_THRESHOLDS - {"alpha"}
 
 
-class _Kept(Generic[T]):
+class _Kept[T]:
     """A result that is found when it is first asked for, and that `refine` keeps if only `free_of` options change."""
 
-    def __init__(self, find: Callable[["Analysis"], T], free_of: frozenset[str]) -> None:
+    def __init__(self, find: Callable[[Analysis], T], free_of: frozenset[str]) -> None:
         self.find, self.free_of, self.__doc__ = find, free_of, find.__doc__
 
-    def __get__(self, analysis: "Analysis", _: type) -> T:
+    def __get__(self, analysis: Analysis, _: type) -> T:
         if analysis is None:
             return self
         if self not in analysis.found:
@@ -41,7 +42,7 @@ class _Kept(Generic[T]):
         return analysis.found[self]  # type: ignore[no-any-return]
 
 
-def _kept(free_of: frozenset[str] = frozenset()) -> Callable[[Callable[["Analysis"], T]], _Kept[T]]:
+def _kept[T](free_of: frozenset[str] = frozenset()) -> Callable[[Callable[[Analysis], T]], _Kept[T]]:
     return lambda find: _Kept(find, free_of)
 
 
@@ -77,7 +78,7 @@ class Analysis:
         self.reading, self.options, self.name = reading, options, name
         self.found: dict[_Kept[Any], Any] = {}
 
-    def refine(self, **changes: Any) -> "Analysis":
+    def refine(self, **changes: Any) -> Analysis:
         """The analysis with some options changed. What they do not affect is kept; the rest waits to be asked for."""
         options = replace(self.options, **changes)
         changed = {name for name in changes if getattr(options, name) != getattr(self.options, name)}
@@ -238,18 +239,12 @@ class Analysis:
 
     def save(self, folder: str | Path) -> Path:
         """Write the report of `stulong mine`, all or nothing, keeping any edited file. Returns its page's path."""
-        from stulong.report.files import save
-
         return save(self, Path(folder).expanduser())
 
     def _repr_html_(self) -> str:
-        from stulong.report.page import summary
-
         return summary(self)
 
     def __repr__(self) -> str:
-        from stulong.report.page import plain_summary
-
         return plain_summary(self)
 
 

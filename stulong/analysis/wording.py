@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from stulong.mining.named import Named, as_frame, require, tests_of
 from stulong.models.effects import is_ratio
 from stulong.thresholds import POOLING, SMALL_CHANGE, WEAK_SHARE
 
-Say: TypeAlias = Callable[[Iterable[str]], str]
+type Say = Callable[[Iterable[str]], str]
 KIND_IN_WORDS = {
     "reversed": "the association reverses here",
     "weaker": "the association is weaker here",

@@ -10,6 +10,9 @@ Read `items`, `measures` and `search`, in that order. The functions load on firs
 `thresholds` without waiting for pandas.
 """
 
-import lazy_loader
+lazy from .items import one_hot as one_hot
+lazy from .search import exceptions as exceptions
+lazy from .search import rules as rules
+lazy from .search import score as score
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [name for name in dir() if not name.startswith("_")]

@@ -45,7 +45,7 @@ class RuleCounts(NamedTuple):
         """The counts as floats, whose products cannot overflow."""
         return type(self)(*(np.asarray(count, float) for count in self))
 
-    def minus(self, part: "RuleCounts") -> Self:
+    def minus(self, part: RuleCounts) -> Self:
         """The counts outside a part of the table."""
         return type(self)(*(whole - some for whole, some in zip(self, part, strict=True)))
 

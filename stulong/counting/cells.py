@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from stulong.thresholds import LEAST_PEOPLE
 
 ROWS_PER_TASK = 5_000_000
 GLANCE_WORDS = 64  # the first rows, which often hold enough people
-Room: TypeAlias = tuple[np.ndarray, np.ndarray]
+type Room = tuple[np.ndarray, np.ndarray]
 
 
 @kernel

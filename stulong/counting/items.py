@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -389,4 +389,4 @@ class Items:
         return out[places]
 
 
-Table: TypeAlias = pd.DataFrame | Items
+type Table = pd.DataFrame | Items

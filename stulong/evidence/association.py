@@ -7,7 +7,6 @@ the better of Wald's and of Fisher's on their effective counts.
 
 from collections.abc import Callable
 from operator import attrgetter
-from typing import TypeAlias
 
 import numpy as np
 
@@ -25,8 +24,8 @@ from stulong.evidence.variance import (
 )
 from stulong.models.fit import critical_value
 
-View: TypeAlias = Callable[[ExceptionCounts], RuleCounts]
-Claim: TypeAlias = tuple[View, int]
+type View = Callable[[ExceptionCounts], RuleCounts]
+type Claim = tuple[View, int]
 whole, inside, outside = map(attrgetter, ["whole", "inside", "outside"])  # the plainest views
 _EACH_CELL = counts_of(np.eye(8).reshape(8, 2, 2, 2))
 _RISKS = ("risk_exposed", "risk_unexposed", "risk_ratio", "risk_difference", "odds_ratio")

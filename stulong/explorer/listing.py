@@ -17,7 +17,7 @@ from stulong.study.entry import load_entry
 from stulong.study.nhefs import load_nhefs
 
 LISTS = ("headlines", "interactions", "rules", "exceptions")
-FRAMES = ("effects", "modifiers", *LISTS)
+FRAMES: tuple[str, ...] = ("effects", "modifiers", *LISTS)
 WIDE = 60  # columns, past which a click on a rule searches for that rule alone
 VERY_WIDE = 150  # columns, past which a search of them all takes seconds, and so waits to be asked for
 MOST_RULES = 1000  # the strongest, whose exceptions are listed on such a table

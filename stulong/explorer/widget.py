@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, ParamSpec, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import ipywidgets as widgets
 import pandas as pd
@@ -22,8 +22,7 @@ from stulong.options import Options, showing_options
 from stulong.report.labels import Naming
 from stulong.report.tables import NO_MATH
 
-Explorable: TypeAlias = pd.DataFrame | str | Path | Analysis
-P = ParamSpec("P")
+type Explorable = pd.DataFrame | str | Path | Analysis
 STALE = "stulong-stale"
 PAGE = 20  # rows that are checked and sent to the browser at a time; sorting and searching cover all of them
 
@@ -46,7 +45,7 @@ def _listed(view: str) -> property:
 
 
 def _selected(part: str) -> property:
-    def frame(explorer: "Explorer") -> pd.DataFrame:
+    def frame(explorer: Explorer) -> pd.DataFrame:
         selection = explorer._selection
         return getattr(selection, part) if selection and selection.has_rule else pd.DataFrame()
 
@@ -208,7 +207,7 @@ class Explorer(widgets.VBox):
             self._select(self._listing, row)
 
 
-class _Explore(Protocol[P]):
+class _Explore[**P](Protocol):
     """`explore`, as editors and type checkers see it."""
 
     def __call__(
@@ -216,7 +215,7 @@ class _Explore(Protocol[P]):
     ) -> Explorer: ...
 
 
-def _taking(_: Callable[P, Options]) -> Callable[[Callable[..., Explorer]], _Explore[P]]:
+def _taking[**P](_: Callable[P, Options]) -> Callable[[Callable[..., Explorer]], _Explore[P]]:
     return showing_options
 
 

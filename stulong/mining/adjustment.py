@@ -1,5 +1,6 @@
 """Chosen findings within the strata of other columns, as matched sets need, by Mantel and Haenszel's methods."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,7 +70,7 @@ class Pooled(NamedTuple):
     log_value: float
     influence: np.ndarray
     error: float
-    p: dict[int, float]  # that it is below 1, for sign 1, and above, for −1
+    p: Mapping[int, Any]  # that it is below 1, for sign 1, and above, for −1
 
 
 def _pooled(sample: Sample, strata: np.ndarray, a: np.ndarray, b: np.ndarray, rows: np.ndarray) -> Pooled:
@@ -93,7 +94,7 @@ def _pooled(sample: Sample, strata: np.ndarray, a: np.ndarray, b: np.ndarray, ro
         p = {sign: ndtr((sign * excess + 0.5) / np.sqrt(variance)) for sign in (1, -1)}
     crude, used = mantel_haenszel(tables.sum(axis=0)[None])[0], int(records_of(sample, len(cell)) @ informs)
     columns = [crude, odds, *ratio_interval(np.log(odds), error, df), used]
-    return Pooled(columns, np.log(odds), influence, error, p if used else {1: np.nan, -1: np.nan})
+    return Pooled(columns, float(np.log(odds)), influence, error, p if used else {1: np.nan, -1: np.nan})
 
 
 def _of_probe(

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ SEGMENT = ("segment",)
 PARTS = {"lift": RULE, "known lift": RULE, "mean": SEGMENT} | dict.fromkeys(
     ["du", "confidence", "interaction"], EXCEPTION
 )
-Named: TypeAlias = pd.DataFrame | pd.Series | Iterable[Sequence[Any]]
+type Named = pd.DataFrame | pd.Series | Iterable[Sequence[Any]]
 
 
 def conditions(side: Any) -> frozenset[Any]:

@@ -57,7 +57,7 @@ class Hits(NamedTuple):
     inside: np.ndarray  # or none of them, where few hits will be kept and it is cheaper to count those again
     log_p: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Hits":
+    def take(self, rows: np.ndarray) -> Hits:
         return Hits(*(part.take(rows, axis=-1) for part in self))
 
     def cells(self, items: Items, pairs: Pairs, probes: np.ndarray) -> Cells:

@@ -57,7 +57,7 @@ class Binary(Outcome):
             return Estimates(np.log(mean), risk.gradient / mean[:, None], np.asarray(risk.by_row) / mean)
 
         def gap(first: Estimates, second: Estimates) -> Estimates:
-            return Estimates(*map(np.subtract, first, second))  # type: ignore[arg-type]
+            return Estimates(*map(np.subtract, first, second, strict=True))  # type: ignore[arg-type]
 
         exposed, reference = standardised(1), standardised(0)
         return {

@@ -66,7 +66,7 @@ def _round_cuts(distinct: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """A round number near each quantile, given the share of the rows up to each value."""
     lows = np.searchsorted(shares, CUT_SHARES - CUT_LEEWAY).clip(max=len(distinct) - 2)
     highs = np.searchsorted(shares, CUT_SHARES + CUT_LEEWAY).clip(lows + 1)
-    cuts = np.sort([*map(roundest, distinct[lows].tolist(), distinct[highs].tolist())])
+    cuts = np.sort([*map(roundest, distinct[lows].tolist(), distinct[highs].tolist(), strict=True)])
     return cuts[np.unique(np.searchsorted(distinct, cuts), return_index=True)[1]]
 
 

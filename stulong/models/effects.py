@@ -25,10 +25,10 @@ class Levels(NamedTuple):
     codes: np.ndarray
     labels: list[str]
 
-    def take(self, rows: np.ndarray | slice) -> "Levels":
+    def take(self, rows: np.ndarray | slice) -> Levels:
         return Levels(self.name, self.codes[rows], self.labels)
 
-    def against_reference(self, level: int) -> "Levels":
+    def against_reference(self, level: int) -> Levels:
         """One level and the reference. Rows with any other become missing."""
         codes = np.where(self.codes == level, 1, np.where(self.codes == 0, 0, -1))
         return Levels(self.name, codes, [self.labels[0], self.labels[level]])

@@ -92,7 +92,7 @@ class Outcome(ABC):
     def describe(self, groups: np.ndarray, size: int, sample: Sample) -> dict[str, np.ndarray]:
         """The crude figures of each group, given each row's."""
 
-    def compare(self, fitted: "Fit", comparisons: Comparisons) -> dict[str, Estimates]:
+    def compare(self, fitted: Fit, comparisons: Comparisons) -> dict[str, Estimates]:
         """Each measure of some comparisons. A ratio is given as its log."""
         return {self.measures[-1]: fitted.of_terms(comparisons.terms)}
 
@@ -171,11 +171,11 @@ class Inference(NamedTuple):
         reach = critical_value(self.df, level) * self.errors
         return self.values - reach, self.values + reach
 
-    def _estimated(self) -> "Inference":
+    def _estimated(self) -> Inference:
         own = np.flatnonzero(np.isfinite(self.errors * np.minimum(self.df, 1)))
         return Inference(self.values[own], self.covariance[np.ix_(own, own)], self.df[own], self.design_df)
 
-    def differences(self) -> "Inference":
+    def differences(self) -> Inference:
         """Each estimate that there is, less the most precise of them."""
         values, covariance, df, design_df = self._estimated()
         order = np.argsort(covariance.diagonal())
@@ -259,7 +259,7 @@ class Fit:
         values = inference.values - [self._bias(term) for term in terms]
         return inference._replace(values=values, covariance=inference.covariance / (1 - used))
 
-    def score_test(self, smaller: "Fit") -> float:
+    def score_test(self, smaller: Fit) -> float:
         """The p of this model against one within it. It needs no finite estimate, but does need independent rows."""
         working, df = smaller.working, self.kept.sum() - smaller.kept.sum()
         if df <= 0 or not self.is_model_based:

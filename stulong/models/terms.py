@@ -89,7 +89,7 @@ class Terms:
         known = {name: own[rows] for name, own in self.known_by_column.items()}
         return type(self)(self.matrix.T[:, rows].T, self.owners, known)
 
-    def joined(self, more: "Terms") -> Self:
+    def joined(self, more: Terms) -> Self:
         matrix, owners = np.vstack([self.matrix.T, more.matrix.T]).T, np.append(self.owners, more.owners)
         return type(self)(matrix, owners, self.known_by_column | more.known_by_column)
 

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api import types
+lazy from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from stulong.columns import CODE_SHAPE, categories, numbers_in_text
 from stulong.core.items import MOST_CODES, label
@@ -66,8 +67,6 @@ def _splits(kind: Any, ranks: np.ndarray, target: np.ndarray, weights: np.ndarra
 
 def by_entropy(ranks: np.ndarray, classes: np.ndarray, weights: np.ndarray, bins: int, share: float) -> np.ndarray:
     """Among the rows' ranks, those at which a split says most about their classes."""
-    from sklearn.tree import DecisionTreeClassifier
-
     return _splits(partial(DecisionTreeClassifier, criterion="entropy"), ranks, classes, weights, bins, share)
 
 
@@ -76,8 +75,6 @@ def by_clustering(values: np.ndarray, weights: np.ndarray, bins: int, share: flo
 
     scikit-learn's own allows no least share, and starts threads that can hang a forked process.
     """
-    from sklearn.tree import DecisionTreeRegressor
-
     scaled = (values - values[0]) / np.ptp(values)
     starts = np.append(0, _splits(DecisionTreeRegressor, np.arange(len(values)), scaled, weights, bins, share))
     cuts = values[starts[1:]]
@@ -250,7 +247,7 @@ class _Measurements:
     ranks: np.ndarray
 
     @classmethod
-    def of(cls, tally: Tally, numbers: np.ndarray) -> "_Measurements":
+    def of(cls, tally: Tally, numbers: np.ndarray) -> _Measurements:
         finite = np.isfinite(numbers)
         ranks = np.full(len(numbers), -1)
         values, ranks[finite] = np.unique(numbers[finite], return_inverse=True)

@@ -33,7 +33,7 @@ class Tally:
     ordered: bool = False
 
     @classmethod
-    def of(cls, column: pd.Series, sample: Sample | None = None) -> "Tally":
+    def of(cls, column: pd.Series, sample: Sample | None = None) -> Tally:
         codes, values = categories(column)
         declared = isinstance(column.dtype, pd.CategoricalDtype)
         if declared and not (seen := totals_by(codes, len(values)) > 0).all():

@@ -32,7 +32,7 @@ class Cells:
     declared: np.ndarray  # the values that a sheet holds as numbers or dates, and that we have spelled
 
     @classmethod
-    def of(cls, texts: pa.ChunkedArray) -> "Cells":
+    def of(cls, texts: pa.ChunkedArray) -> Cells:
         parts = texts.dictionary_encode().chunks  # they share one dictionary
         values = parts[-1].dictionary
         return cls(np.concatenate([part.indices.to_numpy() for part in parts]), values, np.zeros(len(values), bool))
@@ -52,14 +52,14 @@ class Cells:
     def at(self, row: int) -> str:
         return self.values[self.codes[row]].as_py().strip()
 
-    def without(self, unwanted: np.ndarray) -> "Cells":
+    def without(self, unwanted: np.ndarray) -> Cells:
         """With some values made missing."""
         if not unwanted.any():
             return self
         places = np.where(unwanted, -1, np.cumsum(~unwanted) - 1).astype(np.int32)
         return Cells(self.spread(places, -1), self.values.filter(~unwanted), self.declared[~unwanted])
 
-    def only(self, rows: np.ndarray) -> "Cells":
+    def only(self, rows: np.ndarray) -> Cells:
         """Some rows, and only their values."""
         if rows.all():
             return self

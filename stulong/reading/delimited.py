@@ -62,7 +62,7 @@ def text_and_encoding(path: Path, encoding: str | None) -> tuple[str, str]:
     if encoding:
         try:
             return _bytes(path).decode(encoding).removeprefix("\ufeff"), codecs.lookup(encoding).name
-        except (LookupError, UnicodeError):
+        except LookupError, UnicodeError:
             raise InputError(f"It cannot be read as {encoding!r}. Name another with {option('encoding')}.") from None
     logger, silence = logging.getLogger("bs4.dammit"), logging.Filter("nothing")  # it logs what we raise below
     logger.addFilter(silence)

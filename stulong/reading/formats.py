@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+lazy import pyreadstat
+lazy from pyarrow import parquet
+lazy from python_calamine import CalamineWorkbook
 
 from stulong.core.items import label
 from stulong.errors import InputError, check_choice, listed, option
@@ -52,8 +55,6 @@ def _holds_table(sheet: Any) -> bool:
 
 def _choose(path: Path, name: str | None) -> Any:
     """The named sheet, or the only one that holds a table."""
-    from python_calamine import CalamineWorkbook
-
     merged = path.suffix.lower() != ".ods"  # calamine does not know of them there
     with CalamineWorkbook.from_path(path) as book:
         if name is not None:
@@ -96,8 +97,6 @@ def read_sheet(path: Path, options: Options, decisions: Decisions) -> Grid:
 
 def read_parquet(path: Path) -> pd.DataFrame:
     """The table, with a named index as columns. A text is held once, however many rows have it."""
-    from pyarrow import parquet
-
     about = parquet.read_metadata(path)
     stored = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
     check_memory(24 * about.num_rows * about.num_columns + 4 * stored, "This table", "Save fewer rows or columns.")
@@ -146,8 +145,6 @@ def _without_declared_missing(column: pd.Series, about: Any, decisions: Decision
 
 def read_package(path: Path, encoding: str | None, decisions: Decisions) -> tuple[pd.DataFrame, Labels]:
     """The codes of a Stata, SPSS or SAS file, and its labels."""
-    import pyreadstat
-
     package = PACKAGES[path.suffix.lower()]
     options: dict[str, Any] = {"encoding": encoding} if encoding else {}
     if package in {"sav", "dta", "sas7bdat"}:

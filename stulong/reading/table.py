@@ -28,6 +28,7 @@ from stulong.reading.declared import (
 from stulong.reading.delimited import OPENERS, read_delimited, text_and_encoding
 from stulong.reading.header import distinct
 from stulong.reading.margins import records, with_records_joined, without_previews
+lazy from stulong.reading.arff import read_arff
 
 FOR_FRAMES = {"missing", "text", "labels"}
 
@@ -98,8 +99,6 @@ def _contents(path: Path, options: Options, decisions: Decisions) -> Grid | tupl
     text, encoding = text_and_encoding(path, options.encoding)
     decisions.add(FILE, "encoding", encoding)
     if inner == ".arff":
-        from stulong.reading.arff import read_arff
-
         return read_arff(text), Labels()
     return read_delimited(text, options, decisions, spaces_separate=inner in {".txt", ".dat"})
 

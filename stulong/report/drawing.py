@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.text import Text
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+lazy from matplotlib import pyplot
 
 from stulong.report.labels import Naming, cells, plain
 
@@ -37,8 +38,6 @@ def sheet() -> Axes:
 def axes(ax: Axes | None, width: float = 7.5, height: float = 4.2) -> Axes:
     """The given axes, or new ones, without the top and right lines."""
     if ax is None:
-        from matplotlib import pyplot
-
         ax = pyplot.figure(figsize=(width, height), layout="constrained").add_subplot()
     elif isinstance(ax.figure, _Sheet):
         ax.figure.set_size_inches(width, height)

@@ -1,12 +1,13 @@
 """Figures of exceptions."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
+lazy import seaborn
 
 from stulong import defaults
 from stulong.analysis.highlights import by_evidence
@@ -38,7 +39,7 @@ from stulong.report.drawing import (
 )
 from stulong.report.labels import Naming, most_lines
 
-Row: TypeAlias = pd.Series | pd.DataFrame
+type Row = pd.Series | pd.DataFrame
 MOST_NAMED = 6
 NEAR = (0.07, 0.06)  # shares of the axes' width and height, within which points share one label
 
@@ -118,8 +119,8 @@ def rule_across_probes(
     `rule` is a row of a result, or (antecedents, consequents). Its exceptions in `found`, the result of a search, are
     marked and named; without `found`, the rule alone is searched.
     """
-    a, b = map(conditions, _first(rule)[list(RULE)] if isinstance(rule, Row) else rule)
-    if any(isinstance(given, Row) and design_of(as_frame(given)) for given in (rule, found)):
+    a, b = map(conditions, _first(rule)[list(RULE)] if isinstance(rule, pd.Series | pd.DataFrame) else rule)
+    if any(isinstance(given, pd.Series | pd.DataFrame) and design_of(as_frame(given)) for given in (rule, found)):
         raise InputError("The funnel's range of chance needs independent rows. Under a design, draw inside_outside.")
     options: dict[str, Any] = {"min_support": min_support, "probe_attributes": probe_attributes}
     every = find_exceptions(table, [(a, b)], -np.inf, -np.inf, **options).query("known_az > 0")
@@ -163,8 +164,6 @@ def rule_across_probes(
 @any_script()  # seaborn lays the labels out before they have their font
 def exception_heat_map(table: Table, found: pd.DataFrame, most: int = 12, ax: Axes | None = None) -> Axes:
     """DU for the leading rules of a search against its leading probes. A star marks a significant exception."""
-    import seaborn
-
     require(found, EXCEPTION)
     leading = one_direction(by_evidence(found).head(5000))
     rules = leading.drop_duplicates(list(RULE)).head(most)[list(RULE)]

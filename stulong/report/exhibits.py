@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from stulong.analysis.pipeline import Analysis
 from stulong.report.forest import Forest, leading_measurement
-
-if TYPE_CHECKING:
-    from stulong.report.svg import Picture
+lazy from stulong.report import effect_figures as figures
+lazy from stulong.report.drawing import sheet
+lazy from stulong.report.svg import Picture
 
 MOST_FORESTS = 4
 MOST_CURVES = 3  # exposures that were named; of others, the first
@@ -65,13 +64,9 @@ class Exhibits:
         return frame if is_shown else None
 
     @cached_property
-    def pictures(self) -> dict[str, "Picture"]:
+    def pictures(self) -> dict[str, Picture]:
         if not (self.forests or self.curves or self.along is not None):
             return {}
-        from stulong.report import effect_figures as figures
-        from stulong.report.drawing import sheet
-        from stulong.report.svg import Picture
-
         drawn = {
             name: (figures.draw_forest(table, ax=sheet()), f"Forest plot of {table.title}")
             for name, table in self.forests.items()

@@ -4,16 +4,14 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Self
+from typing import Self
 from unicodedata import east_asian_width
 
 import pandas as pd
 from markupsafe import Markup
 
 from stulong.analysis.wording import spaced
-
-if TYPE_CHECKING:
-    from stulong.analysis.pipeline import Analysis
+lazy from stulong.analysis.pipeline import Analysis
 
 # A stem long enough to be worth dropping, then a row of its grid. Qualtrics adds "Selected Choice" to a lone question.
 GRID = re.compile(r"(?P<stem>.{30,}?)(?: \[(?P<inner>.+)\]|(?: [-–|]|:) (?!Selected Choice)(?P<rest>.+))")
@@ -65,7 +63,7 @@ class Naming:
         self._unexplained: dict[str, None] = {}
 
     @classmethod
-    def of(cls, given: "Analysis | pd.DataFrame") -> Self:
+    def of(cls, given: Analysis | pd.DataFrame) -> Self:
         """For the columns of an analysis, or for those that a frame of results names."""
         if not isinstance(given, pd.DataFrame):
             labels, origins = given.reading.labels, given.question.origins.items()

@@ -5,16 +5,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import pandas as pd
 
 from stulong.options import Options, as_list, flag
 from stulong.study import nhefs
 from stulong.study.fingerprint import Source, is_stand_in
-
-if TYPE_CHECKING:
-    from stulong.analysis.pipeline import Analysis
+lazy from stulong.analysis.pipeline import Analysis
 
 STAND_IN = "the stand-in (synthetic)"
 _nhefs = cache(nhefs.load_nhefs)
@@ -29,7 +27,7 @@ def bundled_source(table: pd.DataFrame) -> tuple[str, str] | None:
     return None
 
 
-def source_note(given: "pd.DataFrame | Analysis") -> list[str]:
+def source_note(given: pd.DataFrame | Analysis) -> list[str]:
     """What a figure says if it shows the stand-in. A saved result has the column `data` for that."""
     if isinstance(given, pd.DataFrame):
         is_synthetic = "data" in given and (given["data"] == STAND_IN).any()
@@ -50,7 +48,7 @@ class Extent:
     df: int = 0
 
     @classmethod
-    def of(cls, analysis: "Analysis") -> Self:
+    def of(cls, analysis: Analysis) -> Self:
         items, design, read = analysis.question.plain, analysis.design, analysis.reading.table
         rows_read = len(read) if design.count is None else pd.to_numeric(read[design.count], errors="coerce").sum()
         columns = {analysis.question.origins[name] for name in items.attributes}

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
+lazy import seaborn
 
 from stulong.core.measures import RuleCounts, lift
 from stulong.core.search import RULE
@@ -91,8 +92,6 @@ def rule_scatter(rules: pd.DataFrame, ax: Axes | None = None) -> Axes:
 @any_script()  # seaborn lays the labels out before they have their font
 def lift_matrix(table: Table, rows: str, columns: str, ax: Axes | None = None, *, design: Design | None = None) -> Axes:
     """The lift of each value of one attribute with each of another. Of many values, the 25 commonest are drawn."""
-    import seaborn
-
     items, sides = encode(table, whole=[rows, columns], design=design), []
     for name in (rows, columns):
         members = np.flatnonzero(items.allowed(name))[:, None]

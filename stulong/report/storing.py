@@ -90,7 +90,7 @@ def write_results(results: pd.DataFrame, path: str | Path) -> None:
 def _sets(name: str, cells: Cells) -> np.ndarray:
     try:
         sets = np.fromiter((frozenset(json.loads(text)) for text in cells.values.to_pylist()), object)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(f"Column {name!r} does not hold lists. Write the file with write_results.") from None
     return cells.spread(sets, np.nan)
 

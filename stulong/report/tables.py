@@ -11,6 +11,7 @@ from pandas.api import types
 
 from stulong.analysis.wording import DASH, spaced
 from stulong.mining.named import conditions, require
+lazy from stulong.report.latex import latex_table
 
 NO_MATH = "tex2jax_ignore mathjax_ignore"  # or Jupyter would typeset $5-$10
 NUMERIC, TEXT = ' class="n"', ' style="text-align:left"'  # Jupyter aligns every cell to the right
@@ -177,8 +178,6 @@ class Shown:
 
     def to_latex(self) -> str:
         """A LaTeX table. It needs the booktabs and tabularx packages."""
-        from stulong.report.latex import latex_table
-
         keys = {cell: str(number) for number, cell in enumerate(self.marks, 1)}  # a whole note would be too wide
         footnotes = [f"({keys[cell]}) {mark}." for cell, mark in self.marks.items()]
         caption = " ".join([self.caption, self.note, *footnotes]) if self.caption else ""

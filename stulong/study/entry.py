@@ -13,6 +13,8 @@ import pandas as pd
 from stulong.bundled import DATA
 from stulong.core.items import label
 from stulong.errors import InputError, check_choice, listed
+lazy from stulong.reading.delimited import read_text
+lazy from stulong.reading.table import read_table
 
 STAND_IN = DATA / "entry_stand_in.csv"
 REAL_FOLDER = Path("data", "real")
@@ -84,8 +86,6 @@ def read_raw(path: Path) -> pd.DataFrame:
     """A raw table with upper-case column names and two-digit years."""
     if path == STAND_IN:  # our own file needs none of the reader's decisions
         return pd.read_csv(path)
-    from stulong.reading.table import read_table
-
     raw = read_table(path).rename(columns=str.upper)
     if raw.columns.has_duplicates:
         raise InputError(f"{path.name} has the column {raw.columns[raw.columns.duplicated()][0]} twice. Remove one.")
@@ -176,8 +176,6 @@ def load_codebook(corrections: Path | None = None) -> dict[str, Field]:
     sections = tomllib.loads((DATA / "codebook.toml").read_text(encoding="utf-8"))
     if corrections is None:
         return {name: _field(name, keys) for name, keys in sections.items()}
-    from stulong.reading.delimited import read_text
-
     try:
         for name, keys in tomllib.loads(read_text(corrections, None)).items():
             if not {"column", "codes"} <= set(keys):

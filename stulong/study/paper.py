@@ -77,7 +77,7 @@ def beside_published(scored: pd.DataFrame) -> pd.DataFrame:
     figures["computed"] = [
         values[MEASURES[row.measure]].get((row.id, row.group), float("nan")) for row in figures.itertuples()
     ]
-    figures["agrees"] = list(map(agrees, figures["published"], figures["computed"]))
+    figures["agrees"] = list(map(agrees, figures["published"], figures["computed"], strict=True))
     return figures
 
 
@@ -108,7 +108,7 @@ def _rules() -> pd.DataFrame:
     rules = printed_rules().dropna(subset="sup")
     rules["n"] = rules["group"].map(SIZES)
     for count, support in (("n_a", "sup_a"), ("n_b", "sup_b"), ("n_ab", "sup")):
-        rules[count] = list(map(whole_count, rules[support], rules["n"]))
+        rules[count] = list(map(whole_count, rules[support], rules["n"], strict=True))
     return rules.assign(**measures.rule_measures(RuleCounts.of(rules)))
 
 

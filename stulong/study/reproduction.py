@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.stats import false_discovery_control
 
 from stulong import core
 from stulong.core.measures import RuleCounts
@@ -23,6 +24,7 @@ from stulong.study.paper import (
     printed_rules,
     recovered_exceptions,
 )
+lazy from stulong.mining.scoring import score_exceptions, score_rules
 
 MISSING = "(missing)"
 
@@ -38,8 +40,6 @@ def _scored(men: pd.DataFrame, named: pd.DataFrame, tests: bool) -> pd.DataFrame
     scored = core.score(core.one_hot(men), named)
     if not tests:
         return scored
-    from stulong.mining.scoring import score_exceptions, score_rules
-
     return (score_exceptions if "probe" in named else score_rules)(men, named).assign(**scored)
 
 
@@ -118,8 +118,6 @@ def table_7_evidence() -> pd.DataFrame:
 
     `least_p` is what `p` would be if no man at all met both the rule and the probe.
     """
-    from scipy.stats import false_discovery_control
-
     nine = recovered_exceptions().drop(columns="group")
     scored = pd.concat(map(_tested, nine.itertuples()), ignore_index=True)
     nine = nine.join(scored[["p", "odds_ratio_inside", "odds_ratio_outside", "p_odds"]])

@@ -1,16 +1,15 @@
 """Seeded tables whose truth is known. Attributes have 2 to 7 values, and are named q0, q1 and so on."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from stulong.design import Design
 
-Rng: TypeAlias = np.random.Generator
-Generator: TypeAlias = Callable[[Rng, int, int], np.ndarray]  # codes, one row for each attribute
-Sampler: TypeAlias = Callable[[Generator, Rng, int, int], tuple[np.ndarray, dict[str, np.ndarray]]]
+type Rng = np.random.Generator
+type Generator = Callable[[Rng, int, int], np.ndarray]  # codes, one row for each attribute
+type Sampler = Callable[[Generator, Rng, int, int], tuple[np.ndarray, dict[str, np.ndarray]]]
 
 
 def _draw(rng: Rng, weights: np.ndarray, rows: int) -> np.ndarray:

@@ -113,7 +113,7 @@ def report(entry: Path | None, out: Path, codebook: Path | None = None) -> Path:
     with all_or_nothing(out, "report") as draft:
         jobs = _jobs({"entry_path": str(file), "codebook": codebook and str(codebook.resolve()), "out_dir": str(draft)})
         notebooks = _executed(jobs)
-        index, *pages = described = list(map(_describe, jobs, notebooks))
+        index, *pages = described = list(map(_describe, jobs, notebooks, strict=True))
         for page, notebook in zip(pages, notebooks[1:], strict=True):
             _write_page(notebook, draft / f"{page['name']}.html", page["title"])
         contents = {"pages": pages, "grid": _grid(pages), "groups": [*EVERY_GROUP, "side by side"]}

@@ -4,10 +4,11 @@ import html
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from IPython.display import display
+lazy from matplotlib import pyplot
+lazy from matplotlib.axes import Axes
 
 from stulong.analysis.wording import explain, headline
 from stulong.mining.redundancy import one_direction
@@ -16,11 +17,10 @@ from stulong.report.provenance import STAND_IN
 from stulong.report.storing import steady, write_results
 from stulong.report.tables import NO_MATH, heading_of, present
 from stulong.saving import write_whole
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from stulong.study.fingerprint import Source
+lazy from stulong.report.drawing import png
+lazy from stulong.report.labels import plain
+lazy from stulong.report.svg import svg
+lazy from stulong.study.fingerprint import Source
 
 BOX = "border-left:4px solid #E69F00;padding:.5em .9em;background:rgba(230,159,0,.12)"
 
@@ -39,7 +39,7 @@ class Page:
         self.folder = Path(out_dir) if out_dir else None
         self.data = ""
 
-    def source(self, name: "str | Source", notice: str = "") -> None:
+    def source(self, name: str | Source, notice: str = "") -> None:
         """State where the data come from. Tables and figures after this say so too."""
         if not isinstance(name, str):
             notice, name = name.notice, name.kind
@@ -107,14 +107,8 @@ class Page:
             write_results(saved, self.folder / "tables" / f"{name}.csv")
             write_whole(self.folder / "latex" / f"{name}.tex", shown.to_latex().encode())
 
-    def figure(self, ax: "Axes", name: str | None, description: str) -> None:
+    def figure(self, ax: Axes, name: str | None, description: str) -> None:
         """Show a figure. The description is its alternative text."""
-        from matplotlib import pyplot
-
-        from stulong.report.drawing import png
-        from stulong.report.labels import plain
-        from stulong.report.svg import svg
-
         figure = ax.get_figure(root=True)
         assert figure
         if self.data:

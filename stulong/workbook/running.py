@@ -14,6 +14,9 @@ from typing import Any
 import nbformat
 import psutil
 from nbformat import NotebookNode
+lazy import papermill
+lazy from ipykernel.kernelspec import write_kernel_spec
+lazy from nbclient.exceptions import DeadKernelError
 
 from stulong.errors import InputError
 
@@ -41,9 +44,6 @@ def _start_worker(home: str) -> None:
 
 
 def _execute(job: Job, may_retry: bool = True) -> tuple[Job, NotebookNode]:
-    import papermill
-    from nbclient.exceptions import DeadKernelError
-
     name, notebook = job.notebook.name, nbformat.read(job.notebook, as_version=4)
     try:
         done = papermill.execute_notebook(
@@ -84,13 +84,11 @@ def _tidy(notebook: NotebookNode) -> NotebookNode:
     return notebook
 
 
-def run(jobs: Sequence[Job]) -> Generator[tuple[Job, NotebookNode], None, None]:
+def run(jobs: Sequence[Job]) -> Generator[tuple[Job, NotebookNode]]:
     """Each job with its executed notebook, as it finishes. The first failure, or Ctrl-C, stops them all.
 
     They work in a temporary folder, so the paths among their parameters must be absolute.
     """
-    from ipykernel.kernelspec import write_kernel_spec
-
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         write_kernel_spec(Path(home, "kernels", "python3"))  # the user's "python3" may belong to another environment
         others, size = set(multiprocessing.active_children()), min(len(jobs), os.cpu_count() or 1, MOST_KERNELS)
