@@ -228,3 +228,87 @@ def test_a_long_table_gives_the_same_figures_on_one_core_and_on_all(monkeypatch)
     monkeypatch.setattr(compiling, "SHARED_ROWS", np.inf)
     monkeypatch.setattr(fit, "LONG", np.inf)
     pd.testing.assert_frame_equal(analyse(table, outcome="Ill=yes", exposures="Exposed").effects, shared, rtol=1e-4)
+
+
+def reasons(analysis):
+    return set(analysis.interactions["reason"].dropna())
+
+
+def templates(rng, kinds, rows):
+    """Rows drawn from a few kinds, each with eight independent traits."""
+    traits = pd.DataFrame(rng.integers(0, 2, (kinds, 8)), columns=list("abcdefgh"))
+    return traits.iloc[rng.integers(0, kinds, rows)].assign(own=rng.integers(0, 3, rows))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_that_repeat_a_few_templates_give_no_headline(seed):
+    analysis = analyse(templates(np.random.default_rng(seed), 120, 5000))
+    assert len(analysis.interactions) > 5
+    assert analysis.headlines.empty
+    assert "it rests on rows that repeat each other" in reasons(analysis)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_real_change_leads_among_proxies_of_its_columns(seed):
+    rng, rows = np.random.default_rng(seed), 6000
+    a, z = rng.normal(size=(2, rows))
+    y = rng.random(rows) < expit(-1 + 2.0 * (a > 0) * (z > 0))
+    proxies = {f"{name}{k}": x + rng.normal(0, 1.5, rows) for name, x in {"a": a, "z": z}.items() for k in range(3)}
+    analysis = analyse(pd.DataFrame({"a": a > 0, "z": z > 0, "y": y, **proxies}))
+    assert attributes(analysis.headlines)[0] == {"a", "z", "y"}
+
+
+@pytest.mark.parametrize("name", ["Ecdat::Treatment", "heplots::peng"])
+def test_pooled_samples_give_no_headline(name):
+    analysis = analyse(public(name))
+    assert analysis.headlines.empty
+    assert "it is not clear with the nearest columns held fixed" in reasons(analysis)
+
+
+def test_a_product_of_two_columns_leads_nowhere_and_its_factors_do():
+    rng, rows = np.random.default_rng(0), 2000
+    late, years = rng.integers(0, 2, rows), rng.integers(6, 21, rows)
+    table = pd.DataFrame({"late": late, "years": years, "term": late * years})
+    analysis = analyse(table.assign(pay=years / 5 + late + rng.normal(size=rows)))
+    assert sorted(map(sorted, pairs(leading(analysis)))) == [["late", "pay"], ["pay", "years"]]
+    assert {"term", "pay"} in pairs(analysis.links)
+
+
+def test_zeros_that_both_mean_not_yet_are_no_link():
+    rng, rows = np.random.default_rng(0), 1000
+    started = rng.random(rows) < 0.8
+    table = pd.DataFrame({"hours": started * rng.uniform(10, 90, rows), "mark": started * rng.uniform(100, 400, rows)})
+    assert analyse(table).links["reason"].tolist() == ["it holds by construction: one bounds the other"]
+
+
+def test_those_who_skip_two_questions_make_no_link():
+    rng, rows = np.random.default_rng(0), 2000
+    skips, cause = rng.random(rows) < 0.1, rng.random(rows) < 0.5
+
+    def answers(chance):
+        return np.where(skips & (rng.random(rows) < 0.7), "Unknown", np.where(rng.random(rows) < chance, "yes", "no"))
+
+    analysis = analyse(pd.DataFrame({"a": answers(0.5), "b": answers(0.3 + 0.3 * cause), "cause": cause}))
+    assert {"a", "b"} in pairs(analysis.links)
+    assert pairs(leading(analysis)) == [{"b", "cause"}]
+    assert len(analysis.leading_rules) == 1
+    assert "Unknown" not in leading(analysis)[["event", "level", "reference"]].to_string()
+
+
+def test_a_link_compares_enough_rows_and_shows_every_level():
+    rng, rows = np.random.default_rng(0), 3000
+    children = rng.poisson(1.5, rows).clip(max=6)
+    analysis = analyse(pd.DataFrame({"children": children, "died": flip(rng, children - 2.0)}))
+    link = leading(analysis).iloc[0]
+    assert (link["level"], link["reference"]) == ("3 or more", "0")
+    cells = pd.crosstab(np.select([children == 0, children >= 3], [0, 1], 2), analysis.table["died"]).to_numpy()
+    assert link["odds_ratio"] == pytest.approx(cells[0, 0] * cells[1, 1] / (cells[0, 1] * cells[1, 0]))
+    assert analysis.link_shares["level"].tolist() == list("0123456")
+
+
+def test_counts_give_the_links_of_their_rows():
+    cells = public("datasets::Titanic")
+    rows = cells.loc[cells.index.repeat(cells["Freq"])].drop(columns="Freq")
+    counted, expanded = (analyse(table).links for table in (cells, rows))
+    assert counted["reason"].isna().sum() > 2
+    pd.testing.assert_frame_equal(counted, expanded, rtol=1e-4)

@@ -9,6 +9,7 @@ from scipy.stats import norm
 
 import stulong
 from stulong import InputError, fit_bins, plan_preparation, prepare
+from stulong.preparing.order import span_label
 from stulong.study.textbook import load_chat_survey
 
 
@@ -244,3 +245,14 @@ def test_a_rare_point_of_a_scale_joins_its_neighbour_and_other_rare_answers_are_
 def test_one_yes_cannot_be_read_off_from_the_noes():
     table = pd.DataFrame({"hiv": ["yes"] + ["no"] * 24, "tick": ["x"] + [None] * 24, "a": [*"ab" * 12, "a"]})
     assert list(prepare(table.assign(who=range(25)), design=stulong.Design(cluster="who"))) == ["a", "who"]
+
+
+def test_a_cut_at_a_pile_of_short_floats_is_short_and_keeps_the_pile_above_it():
+    marks = pd.Series(np.repeat([1.0, 1.67, 2.0, 2.3, 2.3299999, 2.67, 3.0, 3.3299999], 50))
+    assert stulong.fit_bins(marks, bins=2).labels == ["under 2.329", "2.329 or more"]
+
+
+def test_a_span_to_an_open_end_that_shares_an_edge_has_a_plain_name():
+    labels = ["<12 yrs", "12 yrs", "13-15 yrs", "16 yrs", ">16 yrs"]
+    spans = [span_label(labels, *ends) for ends in [(0, 1), (1, 4), (3, 4), (4, 4)]]
+    assert spans == ["12 yrs or less", "12 yrs or more", "16 yrs or more", ">16 yrs"]

@@ -12,11 +12,11 @@ from scipy.special import ndtri_exp
 
 from stulong.analysis.confounding import Confounders
 from stulong.analysis.highlights import BY_CONSTRUCTION, RANKED_LOWER, attributes_of, choose
+from stulong.analysis.replicates import FEW_VALUES, REPLICATES, Contrast, rests_on_few_values, rests_on_replicates
 from stulong.analysis.variables import Variables
 from stulong.core.measures import ExceptionCounts, RuleCounts, ratio
 from stulong.core.search import EXCEPTION
 from stulong.counting.cells import totals_of
-from stulong.design import Design, Sample
 from stulong.mining.frames import KNOWN_COUNTS
 from stulong.models.binary import Binary
 from stulong.models.effects import Model, compare, figures_of
@@ -29,10 +29,10 @@ from stulong.thresholds import (
     CONFIRMING_P,
     CONFIRMING_P_OF_MEAN,
     LARGE_CHANGE,
-    LEAST_GROUPS,
     LONG_TABLE,
     MOST_CONFIRMED,
-    ROWS_PER_VALUE,
+    MOST_FITTED,
+    MOST_REPLICATED,
 )
 
 
@@ -79,7 +79,6 @@ class Judge:
 
     confounders: Confounders
     adjusters: Terms
-    remainders: set[str]
     alpha: float
 
     @property
@@ -131,24 +130,22 @@ class Judge:
                     return False
         return True
 
-    def _rests_on_few_groups(self, splits: list[Split], rows: np.ndarray) -> bool:
-        """Whether it fails once the rows that share a measurement's exact value are a cluster.
+    def _stands_beside_others(self, row: pd.Series, splits: list[Split], rows: np.ndarray) -> bool:
+        """Whether it shows in two of its three ways round with the nearest columns held fixed together.
 
-        A state's tax rate or a teacher's experience is one fact, however many people repeat it.
+        Two pooled samples, or species, fake a change that no one of their traits explains.
         """
-        sample = self.variables.items.sample
+        names, items = [split.name for split in splits], self.variables.items
+        if not (nearest := self.confounders.construction.related(names, MOST_FITTED, self.confounders.candidates)):
+            return True
+        held, shown = self.adjusters.joined(terms(self.variables.frame(nearest), items.sample.weights)), 0
         for place, split in enumerate(splits):
-            if split.name not in self.variables.measured or sample.design.count is not None:
-                continue
-            groups = pd.factorize(self.variables.measured[split.name], use_na_sentinel=False)[0]
-            if not LEAST_GROUPS <= (size := groups.max() + 1) <= len(groups) / ROWS_PER_VALUE:
-                continue
-            grouped = Sample(Design(cluster=split.name), sample.weights, groups, np.zeros(size, int))
-            first, second = (other for other in splits if other is not splits[place - 1])
-            model = Model(Binary.of(splits[place - 1].side), grouped, self.adjusters)
-            if not product_test(model, self.variables, first, second, rows)[1] <= CONFIRMING_P_OF_MEAN:
-                return True
-        return False
+            model = Model(Binary.of(split.side), items.sample, held)
+            change, p = product_test(model, self.variables, splits[place - 1], splits[place - 2], rows)
+            shown += bool(p <= CONFIRMING_P and not change * np.log(row["change"]) < 0)  # an empty cell has p alone
+            if shown == 2 or shown < place:
+                break
+        return shown == 2
 
     def _log_odds_at_neighbours(self, splits: list[Split], moved: int) -> list[np.ndarray]:
         """The log odds ratios outside and inside the probe, with one attribute cut at each neighbouring point."""
@@ -179,15 +176,19 @@ class Judge:
         """What is learnt of an interaction. It may lead if that has no `reason`."""
         if row["by_construction"]:
             return {"reason": f"{BY_CONSTRUCTION}: two of its columns all but give the third"}
-        if any(not self.remainders.isdisjoint(row[part]) for part in EXCEPTION):
-            return {"reason": "it is about rare values that were merged"}
+        if any(not self.variables.vague.isdisjoint(row[part]) for part in EXCEPTION):
+            return {"reason": "it is about non-answers, or rare values that were merged"}
         if row["p"] * row["candidates"] > self.alpha:  # a false discovery rate does not hold for the few picked
             return {"reason": "by itself, it does not stand out from the whole search"}
         splits, rows = self._splits(row), self._enough_rows(row)
         if not self._is_confirmed(row, splits, rows):
             return {"reason": "the model, on uncut values, does not confirm it"}
-        if self._rests_on_few_groups(splits, rows):
-            return {"reason": "it rests on a few groups of rows that share a value"}
+        names, sides = zip(*splits, strict=True)
+        given = self.confounders.construction, names, Contrast.of(sides, rows, self.variables.items.sample)
+        if rests_on_few_values(*given):
+            return {"reason": FEW_VALUES}
+        if rests_on_replicates(*given):
+            return {"reason": REPLICATES}
         neighbours = [self._log_odds_at_neighbours(splits, moved) for moved in range(3)]
         if any((inside - outside) * np.log(row["change"]) < 0 for own in neighbours for outside, inside in own):
             return {"reason": "it turns round at a neighbouring cut point"}
@@ -195,7 +196,11 @@ class Judge:
         if row["kind"] == "reversed" and any(odds.prod() > 0 for odds in neighbours[0] + neighbours[1]):
             inside, outside = (abs(np.log(row[f"stratified_odds_ratio_{place}"])) for place in ("inside", "outside"))
             found["kind"] = "stronger" if inside > outside else "weaker"
-        return found | ({"reason": "another column explains it"} if found.get("explained_by") else {})
+        if found.get("explained_by"):
+            return found | {"reason": "another column explains it"}
+        if not self._stands_beside_others(row, splits, rows):
+            return found | {"reason": "it is not clear with the nearest columns held fixed"}
+        return found
 
 
 def judged(found: pd.DataFrame, judge: Judge, most: int) -> tuple[pd.DataFrame, pd.Index]:
@@ -210,5 +215,7 @@ def judged(found: pd.DataFrame, judge: Judge, most: int) -> tuple[pd.DataFrame, 
         return verdict.get("reason")
 
     reasons = choose(attributes_of(judge.variables, ranked), judge.confounders.construction, most, objection)
+    if reasons.count(REPLICATES) >= MOST_REPLICATED:
+        reasons = [reason or "others rest on rows that repeat each other, so it may too" for reason in reasons]
     learnt = pd.DataFrame.from_dict(verdicts, "index").reindex(ranked.index).assign(reason=pd.array(reasons, "str"))
     return learnt, ranked.index[pd.isna(reasons)]

@@ -1,8 +1,8 @@
 """Links: each pair of columns that has a significant rule, once, with the share at every level."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,18 +10,28 @@ import pandas as pd
 from stulong.analysis.confounding import EXPLANATION, Confounders
 from stulong.analysis.highlights import attributes_of, choose
 from stulong.analysis.references import default_reference, is_absence
+from stulong.analysis.replicates import FEW_VALUES, Contrast, rests_on_few_values
 from stulong.analysis.variables import Variables
 from stulong.compiling import for_each
 from stulong.core.measures import ratio
 from stulong.core.search import RULE
+from stulong.design import totals_by
 from stulong.mining.orienting import hints
 from stulong.models.binary import Binary
 from stulong.models.effects import Levels, Model, describe, effects_of
 from stulong.models.terms import Terms
 from stulong.preparing.order import span_label
-from stulong.thresholds import COMMON_SHARE, LEAST_PEOPLE, MOST_LINKS
+from stulong.thresholds import CLEAR_Z, COMMON_SHARE, COMPARED_PARTS, LEAST_PEOPLE, MOST_LINKS
 
-FIGURES = ("event", "level", "reference", "odds_ratio", "low", "high", "crude_odds_ratio")
+FIGURES = ("event", "level", "reference", "odds_ratio", "low", "high", "crude_odds_ratio", "risk", "risk_reference")
+
+
+class Comparison(NamedTuple):
+    """An event, and the two levels of a column that differ most in it."""
+
+    event: str
+    model: Model
+    levels: Levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +42,7 @@ class Links:
     rank: dict[str, int]
     confounders: Confounders
     adjusters: Terms
-    remainders: set[str]
+    _comparisons: dict[Any, Comparison] = field(default_factory=dict, init=False)  # of the links that lead
 
     @property
     def variables(self) -> Variables:
@@ -63,7 +73,12 @@ class Links:
 
         def objection(place: int) -> str | None:
             fixed = all(is_fixed[variables.place[name]] for name in names[place])
-            return "neither column can follow from the other: it says who was sampled" if fixed else None
+            if fixed:
+                return "neither column can follow from the other: it says who was sampled"
+            if isinstance(found := self._compared(*names[place]), str):
+                return found
+            self._comparisons[pairs.index[place]] = found
+            return None
 
         reasons = choose(names, self.confounders.construction, MOST_LINKS, objection)
         return pairs.assign(reason=pd.array(reasons, "str"))
@@ -91,15 +106,16 @@ class Links:
 
     def _event(self, exposure: Levels, name: str) -> tuple[str, np.ndarray]:
         """The split of the outcome that the exposure tells most about, as an item and as 1, 0 or NaN."""
-        _, codes, labels = self.variables.levels(name)
-        size = self.variables.scale(name) or len(labels)
+        _, codes, labels = self.variables.meant(name)
+        size, present = self.variables.scale(name) or len(labels), np.unique(codes[codes >= 0]).tolist() or [0]
         if self.variables.scale(name):
             spans = [(cut, size - 1) for cut in range(1, size)]
-        elif size == 2:
-            spans = [(event := 1 - default_reference(labels, np.ones(2), True), event)]
+        elif len(present) == 2:
+            event = present[1 - default_reference([labels[level] for level in present], np.ones(2), True)]
+            spans = [(event, event)]
         else:
-            spans = [(level, level) for level in range(size) if f"{name}={labels[level]}" not in self.remainders]
-        known = (codes >= 0) & (codes < size) & (exposure.codes >= 0)
+            spans = [(level, level) for level in present]
+        known = (codes >= 0) & (exposure.codes >= 0)
         cells = exposure.codes[known].astype(np.int64) * size + codes[known]
         table = np.bincount(cells, self.variables.items.weights[known], len(exposure.labels) * size).reshape(-1, size)
 
@@ -109,64 +125,69 @@ class Links:
             return float(np.nansum(ratio((events - share * totals) ** 2, totals * share * (1 - share))))
 
         first, last = max(spans, key=chi_square)
-        values = np.where((codes < 0) | (codes >= size), np.nan, (codes >= first) & (codes <= last))
+        values = np.where(codes < 0, np.nan, (codes >= first) & (codes <= last))
         return f"{name}={span_label(labels, first, last)}", values
 
-    def _estimated(self, name: str, outcome: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-        """A link's figures, which set its highest level against its lowest; and its share at each level."""
-        exposure = self.variables.levels(name)
+    def _comparable(self, name: str) -> Levels:
+        """The levels that may be set against each other. A scale's small ones join their neighbours."""
+        exposure = _, codes, labels = self.variables.meant(name)
+        if not (size := self.variables.scale(name)):
+            return exposure
+        totals = totals_by(codes, size, self.variables.items.weights)
+        runs = np.unique((totals.cumsum() - totals / 2) * COMPARED_PARTS // totals.sum(), return_inverse=True)[1]
+        names = [span_label(labels, *np.flatnonzero(runs == run)[[0, -1]]) for run in range(runs[-1] + 1)]
+        return Levels(name, np.append(runs, -1)[codes], names)
+
+    def _by_level(self, model: Model, exposure: Levels) -> pd.DataFrame:
+        """The counts and the risk at each level that has enough people."""
+        rows, size = model.known & (exposure.codes >= 0), len(exposure.labels)
+        levels = pd.DataFrame(describe(model.take(rows), exposure.codes[rows], size)).assign(level=exposure.labels)
+        return levels[model.sample.people(np.where(rows, exposure.codes, -1), size) >= LEAST_PEOPLE]
+
+    def _compared(self, name: str, outcome: str) -> Comparison | str:
+        """What a link compares, or why its counts do not bear it out."""
+        exposure = self._comparable(name)
         event, values = self._event(exposure, outcome)
         model = Model(Binary(values), self.variables.items.sample, self.adjusters)
-        rows = model.known & (exposure.codes >= 0)
-        shown = np.flatnonzero(
-            model.sample.people(np.where(rows, exposure.codes, -1), len(exposure.labels)) >= LEAST_PEOPLE
-        )
-        levels = pd.DataFrame(describe(model.take(rows), exposure.codes[rows], len(exposure.labels))).loc[shown]
-        shares = levels.assign(exposure=name, event=event, level=np.array(exposure.labels, object)[shown])
-        is_plain = [f"{name}={text}" not in self.remainders for text in shares["level"]]
-        plain = levels[np.array(is_plain, bool) & (levels.index < (self.variables.scale(name) or np.inf))]
-        compared = plain if plain["risk"].nunique() > 1 else levels
+        compared = self._by_level(model, exposure)
         if compared["risk"].nunique() < 2:
-            return {"reason": "it rests on a level of too few people"}, []
+            return "it rests on non-answers, or on a level of too few people"
         enough = compared["n"].clip(upper=COMMON_SHARE * compared["n"].sum())  # a rare level must stand further out
         z = (compared["risk"] - np.average(compared["risk"], weights=compared["n"])) * np.sqrt(enough)
         reference, level = z.idxmin(), z.idxmax()
         if level < reference if self.variables.scale(name) else is_absence(exposure.labels[level]):
             reference, level = level, reference
         two = np.select([exposure.codes == reference, exposure.codes == level], [0, 1], -1)
-        effect = effects_of(model, Levels(name, two, [exposure.labels[reference], exposure.labels[level]]))[-1]
-        figures = event, effect["level"], effect["reference"], *map(effect.get, ["estimate", "low", "high", "crude"])
-        found = dict(zip(FIGURES, figures, strict=True)) | {
-            "risk": effect["risk"],
-            "risk_reference": effect["risk_reference"],
-        }
-        return found | self.confounders.explanation(model, two, [name, outcome], "odds ratio"), shares.to_dict(
-            "records"
-        )
+        contrast = Contrast.of([two, np.nan_to_num(values, nan=-1)], model.known, model.sample)
+        if contrast.size < CLEAR_Z * contrast.error and not model.is_adjusted:
+            return "it rests on non-answers or small levels: the others do not clearly differ"
+        if rests_on_few_values(self.confounders.construction, [name, outcome], contrast):
+            return FEW_VALUES
+        return Comparison(event, model, Levels(name, two, [exposure.labels[reference], exposure.labels[level]]))
 
-    @cached_property
-    def _leading(self) -> dict[Any, tuple[dict[str, Any], list[dict[str, Any]]]]:
-        chosen = self._pairs.loc[self.leading]
-        pairs, rows = chosen[["exposure", "outcome"]].to_numpy().tolist(), self.variables.items.rows
-        found = for_each(lambda pair: self._estimated(*pair), pairs, rows, "Estimating links")
-        return dict(zip(chosen.index, found, strict=True))
+    def _estimated(self, place: Any) -> dict[str, Any]:
+        event, model, levels = self._comparisons[place]
+        effect = effects_of(model, levels)[-1]
+        own = [levels.name, self._pairs.at[place, "outcome"]]
+        effect |= {"event": event, "odds_ratio": effect["estimate"], "crude_odds_ratio": effect.get("crude")}
+        return effect | self.confounders.explanation(model, levels.codes, own, "odds ratio")
 
     @cached_property
     def frame(self) -> pd.DataFrame:
         """Those that lead come first, and among them last any that another column explains."""
-        columns = [*FIGURES, "risk", "risk_reference", *EXPLANATION, "reason"]
-        figures = pd.DataFrame([own for own, _ in self._leading.values()], list(self._leading), columns)
-        figures = figures.reindex(self._pairs.index)
-        links = self._pairs.assign(**figures.drop(columns="reason"))
-        links["reason"] = links["reason"].fillna(figures["reason"].astype("str"))
+        found = for_each(self._estimated, self.leading.tolist(), self.variables.items.rows, "Estimating links")
         texts = ["event", "level", "reference", "explained_by", "changed_most_by"]
-        links = links.astype(dict.fromkeys(columns[:-1], float) | dict.fromkeys(texts, "str"))
+        types = {name: "str" if name in texts else float for name in [*FIGURES, *EXPLANATION]}
+        links = self._pairs.join(pd.DataFrame(found, self.leading, list(types))).astype(types)
         return links.iloc[np.lexsort([links["explained_by"].notna(), links["reason"].notna()])]
 
     @cached_property
     def shares(self) -> pd.DataFrame:
         """For each link that leads, the share with its event at every level."""
-        rows = [row for place in self.frame.index if place in self._leading for row in self._leading[place][1]]
+        rows = []
+        for event, model, (name, *_) in map(self._comparisons.__getitem__, self.frame.index[: len(self.leading)]):
+            levels = self._by_level(model, self.variables.levels(name))
+            rows += levels.assign(exposure=name, event=event).to_dict("records")
         return pd.DataFrame(rows, columns=["exposure", "event", "level", "n", "events", "risk"]).astype(
             {"n": int, "events": int}
         )

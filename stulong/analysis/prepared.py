@@ -212,17 +212,13 @@ class Prepared:
                 numbers = as_numbers(self.analysed[name])[0]
                 measured[name] = np.where(on_scale & np.isfinite(numbers), numbers, np.nan)
                 dates |= {name} if bins.dates else set()
-        return Variables(self.plain, measured, frozenset(dates), self.plan.questions)
+        steps = self.plan.steps.items()
+        merged = frozenset(f"{name}={step.rest}" for name, step in steps if isinstance(step, Categories) and step.rest)
+        return Variables(self.plain, measured, frozenset(dates), self.plan.questions, merged)
 
     @cached_property
     def construction(self) -> Construction:
         return Construction(self.variables)
-
-    @cached_property
-    def remainders(self) -> set[str]:
-        """The items that pool a column's rare values, and so mean nothing in particular."""
-        steps = self.plan.steps.items()
-        return {f"{name}={step.rest}" for name, step in steps if isinstance(step, Categories) and step.rest}
 
     def bins(self, name: str) -> Bins | None:
         """The intervals of a column that was cut."""

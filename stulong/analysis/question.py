@@ -179,7 +179,7 @@ class Question(Prepared):
         if (reference := self.reference(name)) is None:
             people = self.plain.sample.people(np.where(known, codes, -1), len(labels))
             people[self.levels_asked(name)] = 0
-            people[[f"{name}={text}" in self.remainders for text in labels]] = 0
+            people[[f"{name}={text}" in self.variables.vague for text in labels]] = 0
             is_ordered = self.variables.scale(name) > 0 or name in self.variables.measured
             reference = default_reference(labels, people * (people >= LEAST_PEOPLE), is_ordered)
         order = [reference, *(place for place in range(len(labels)) if place != reference)]

@@ -104,7 +104,7 @@ class Screen:
         rules = self._tidy(found, "known lift", self.options.max_len == 2)
         rules.attrs["passed"] = int((self.mined.pairs.forward | self.mined.pairs.backward).sum())
         rank = dict(zip(self.items.attributes, self._rank.tolist(), strict=True))
-        return Links(rules, rank, self.confounders, self._adjusters, self.question.remainders)
+        return Links(rules, rank, self.confounders, self._adjusters)
 
     @cached_property
     def rules(self) -> pd.DataFrame:
@@ -191,7 +191,7 @@ class Screen:
 
     @cached_property
     def _judge(self) -> Judge:
-        return Judge(self.confounders, self._adjusters, self.question.remainders, self.options.alpha)
+        return Judge(self.confounders, self._adjusters, self.options.alpha)
 
     def interactions(self, most: int) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The significant ones, and the headlines. Where the model takes the outcome, its own search gives those."""

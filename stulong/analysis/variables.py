@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
+from stulong.columns import is_non_answer
 from stulong.core.measures import ratio
 from stulong.counting.bitsets import unpack
 from stulong.counting.items import Items
@@ -24,6 +25,27 @@ class Variables:
     measured: Mapping[str, np.ndarray] = field(default_factory=dict)
     dates: frozenset[str] = frozenset()
     questions: Mapping[str, str] = field(default_factory=dict)
+    merged: frozenset[str] = frozenset()  # the items that pool a column's rare values
+
+    @cached_property
+    def vague(self) -> frozenset[str]:
+        """The items that mean nothing in particular: merged values, and non-answers beside two answers or more."""
+        found = set(self.merged)
+        for name, _, labels in map(self.levels, self.items.attributes):
+            unanswered = list(filter(is_non_answer, labels))
+            found |= {f"{name}={text}" for text in unanswered if len(labels) - len(unanswered) > 1}
+        return frozenset(found)
+
+    @cached_property
+    def _is_meant(self) -> np.ndarray:
+        return np.array([name not in self.vague for name in self.items.names])
+
+    def meant(self, name: str) -> Levels:
+        """An attribute's levels, with those that are vague or off its scale as missing."""
+        _, codes, labels = self.levels(name)
+        places = np.arange(len(labels))
+        is_kept = self._is_meant[self.items.starts[self.place[name]] + places] & (places < (self.scale(name) or np.inf))
+        return Levels(name, np.append(np.where(is_kept, places, -1), -1).astype(codes.dtype)[codes], labels)
 
     @cached_property
     def place(self) -> dict[str, int]:
@@ -82,11 +104,14 @@ class Variables:
         return np.searchsorted(ends, (np.arange(most) + np.random.default_rng(0).random(int(most))) * ends[-1] / most)
 
     def information(self, rows: Iterable[str], columns: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
-        """For each pair of attributes, its rows times its mutual information, and the same of its smaller entropy."""
+        """For each pair of attributes, its rows times its mutual information, and the same of its smaller entropy.
+
+        Vague items are left out, as those who skip one question skip the next.
+        """
         items, sides = self.items, [[self.place[name] for name in names] for names in (rows, columns)]
         left, right = (np.concatenate([items.starts[k] + np.arange(items.sizes[k]) for k in side]) for side in sides)
         tops, edges = (items.sizes[side].cumsum() - items.sizes[side] for side in sides)
-        joint = items.cross(left[:, None], right[:, None]).astype(float)
+        joint = items.cross(left[:, None], right[:, None]) * np.outer(self._is_meant[left], self._is_meant[right]) * 1.0
 
         def down(values: np.ndarray) -> np.ndarray:
             return np.add.reduceat(values, tops, axis=0)

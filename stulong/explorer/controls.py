@@ -140,6 +140,6 @@ class Controls(dict[str, Any]):
         both, levels = [*columns, *sample["item"]], sample["item"].tolist()
         self._offer(outcome=both, exposures=both, subgroups=columns, adjust=columns, reference=levels, by=whole)
         if self["group"].value is None:
-            groups = sample["value"][(sample["attribute"] == by) & ~sample["item"].isin(asked.remainders)]
+            groups = sample["value"][(sample["attribute"] == by) & ~sample["item"].isin(asked.variables.merged)]
             self["group"].options = [("all", None), *zip(groups, groups, strict=True)]
             self["group"].index = 0

@@ -15,7 +15,8 @@ from stulong.thresholds import MANY_LEVELS
 ORDERS = np.array(list(permutations(range(3))))
 # Names and values that only settle which way round a rule reads best.
 _FIXED = re.compile(
-    r"\b(sex|gender|fe?male|age|agegroup|year|race|ethnic\w*|colou?r|black|n?white|hisp\w*|birthplace|native)(\d|\b)"
+    r"\b(sex|gender|fe?male|age|agegroup|year|month|day|wave|race|"
+    r"ethnic\w*|colou?r|black|n?white|hisp\w*|birthplace|native)(\d|\b)"
 )
 _GIVEN = re.compile(r"\b(educ\w*|region|site|clinic|treat|treatment|trt|arm|rx|group)(\d|\b)")
 _RESULT = re.compile(r"\b(died|dead|death|surviv(ed|al)|mortality|outcome|event|relapse|admit(ted)?)(\d|\b)")

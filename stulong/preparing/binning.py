@@ -105,7 +105,10 @@ def _round_numbers(cut: float, aim: float, places: int, private: bool) -> Iterat
     if private:
         yield round(aim, places - 1)
         yield from (round(cut + steps * 10.0**-places, places) for steps in (-1, 1, -2, 2))
-    yield from (round(aim, finer) for finer in range(places, places + 12))
+    for finer in range(places, places + 12):
+        yield round(aim, finer)
+        if finer > places:  # a pile at 2.3299999 must stay above its cut, and 2.33 would pass it
+            yield round(round(aim, finer) - 10.0**-finer, finer)
 
 
 @dataclass(frozen=True)

@@ -283,7 +283,9 @@ def span_label(labels: Sequence[str], first: int, last: int) -> str:
         return labels[first]
     run, found = _scale(labels)
     name = None
-    if found and last < run and all(low.start != high.start and low.end != high.end for low, high in pairwise(found)):
+    # An open end such as ">16" may share its edge with "16": it starts or ends no span but its own.
+    edges = [[one.start for one in found[:-1]], [one.end for one in found[1:]]] if found else []
+    if found and last < run and all(len(set(own)) == len(own) for own in edges):
         # With codes off the scale, "3 or more" would seem to take them in.
         all_codes = run == len(labels) and all(one.low == one.high for one in found)
         from_bottom = found[first].low == -math.inf or (all_codes and first == 0)
