@@ -249,7 +249,7 @@ def test_one_yes_cannot_be_read_off_from_the_noes():
 
 def test_a_cut_at_a_pile_of_short_floats_is_short_and_keeps_the_pile_above_it():
     marks = pd.Series(np.repeat([1.0, 1.67, 2.0, 2.3, 2.3299999, 2.67, 3.0, 3.3299999], 50))
-    assert stulong.fit_bins(marks, bins=2).labels == ["under 2.329", "2.329 or more"]
+    assert stulong.fit_bins(marks, bins=2).labels == ["under 2.32", "2.32 or more"]
 
 
 def test_a_span_to_an_open_end_that_shares_an_edge_has_a_plain_name():
