@@ -8,7 +8,6 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from shutil import unpack_archive
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
@@ -19,8 +18,7 @@ from benchmarks.timing import heading, row
 from stulong.bundled import DATA, ROOT
 
 CASES = ["NHEFS", "2000x10", "2000x100", "5000x10", "5000x300", "5000x1000:q0"]
-RELEASED = "c06afe7"
-ROUNDS = 5  # for NHEFS, where the two versions take turns
+ROUNDS = 5  # for NHEFS
 
 
 class Cost(NamedTuple):
@@ -37,13 +35,13 @@ def watch_memory(command: psutil.Process, samples: list[int], done: threading.Ev
             samples.append(sum(process.memory_info().rss for process in (command, *command.children())))
 
 
-def mine(source: Path, file: Path, *options: str, **variables: str) -> Cost:
-    """The cost of the command in a source tree, into a new folder. A failure ends the benchmark."""
+def mine(file: Path, *options: str, **variables: str) -> Cost:
+    """The cost of the command, into a new folder. A failure ends the benchmark."""
     command = [sys.executable, "-m", "stulong", "mine", str(file), "--out", "report", *options]
     samples, done = [0], threading.Event()
     with TemporaryDirectory() as folder:
         start, before = time.perf_counter(), os.times()
-        environment = os.environ | {"PYTHONPATH": str(source)} | variables
+        environment = os.environ | {"PYTHONPATH": str(ROOT)} | variables
         with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL) as process:
             threading.Thread(
                 target=watch_memory, args=(psutil.Process(process.pid), samples, done), daemon=True
@@ -67,29 +65,11 @@ def show(name: str, cost: Cost) -> None:
     )
 
 
-def released(folder: Path) -> Path | None:
-    """The source of the released version, if git has it."""
-    archive = folder / "released.tar"
-    try:
-        subprocess.run(["git", "archive", "--output", archive, RELEASED], cwd=ROOT, check=True, capture_output=True)
-    except OSError, subprocess.CalledProcessError:
-        return None
-    unpack_archive(archive, folder / RELEASED)
-    return folder / RELEASED
-
-
-def beside_released(folder: Path) -> None:
-    """The best of each version's runs, which leaves out the first one's compiling."""
-    sources = list(filter(None, [ROOT, released(folder)]))
-    rounds = [[mine(source, DATA / "nhefs.csv") for source in sources] for _ in range(ROUNDS)]
-    now, *earlier = map(min, zip(*rounds, strict=True))
-    show("NHEFS", now)
-    first = mine(ROOT, DATA / "nhefs.csv", NUMBA_CACHE_DIR=str(folder / "empty cache"))
-    show(f"NHEFS just after installing ({first.seconds / now.seconds:.1f}× as long)", first)
-    if earlier:
-        show(f"NHEFS at {RELEASED} ({earlier[0].seconds / now.seconds:.2f}× as long)", earlier[0])
-    else:
-        row(f"NHEFS at {RELEASED}", "skipped: git lacks that commit", "", "", "")
+def first_and_later(folder: Path) -> None:
+    """The best of some runs, which leaves out the first one's compiling; and a run that has to compile."""
+    show("NHEFS", later := min(mine(DATA / "nhefs.csv") for _ in range(ROUNDS)))
+    first = mine(DATA / "nhefs.csv", NUMBA_CACHE_DIR=str(folder / "empty cache"))
+    show(f"NHEFS just after installing ({first.seconds / later.seconds:.1f}× as long)", first)
 
 
 def seeded(case: str, folder: Path) -> None:
@@ -97,9 +77,9 @@ def seeded(case: str, folder: Path) -> None:
     options = ["--outcome", outcome] if outcome else []
     table = tables.named(size)
     table.iloc[:, :10].to_csv(file := folder / f"{size}.csv", index=False)
-    mine(ROOT, file, *options)  # compiles the kernels
+    mine(file, *options)  # compiles the kernels
     table.to_csv(file, index=False)
-    show(" ".join([f"{len(table):,} × {table.shape[1]:,}", *options]), mine(ROOT, file, *options))
+    show(" ".join([f"{len(table):,} × {table.shape[1]:,}", *options]), mine(file, *options))
 
 
 def main(cases: Sequence[str] = CASES) -> None:
@@ -107,7 +87,7 @@ def main(cases: Sequence[str] = CASES) -> None:
     with TemporaryDirectory() as folder:
         for case in cases:
             if case == "NHEFS":
-                beside_released(Path(folder))
+                first_and_later(Path(folder))
             else:
                 seeded(case, Path(folder))
 

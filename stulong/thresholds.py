@@ -146,6 +146,7 @@ LARGE_CHANGE = 2.0  # a log ratio of odds ratios, past which size adds nothing t
 AMPLE_Z = 8  # a long table is confirmed on as many rows as would give this, and on 20,000 at least
 LEAST_GROUPS = 15  # exact values of a measurement, for them to be tried as clusters
 CLEAR_Z = 2.3  # the standard errors that a finding must keep with such clusters, and a link between its two levels
+LEAST_REPEATING = 2  # the design effect from which such groups count
 REPLICATE_CORRELATION = 0.15  # within groups, of what rows add to an interaction, at which they repeat each other
 MOST_REPLICATED = 2  # interactions that rest on such rows, after which no other leads
 MOST_IN_GROUPING = 15  # other columns on which such rows may agree

@@ -1,6 +1,7 @@
 """The one pipeline: what leads, what explains it, and what the options do."""
 
 import inspect
+import warnings
 from dataclasses import fields
 
 import numpy as np
@@ -10,6 +11,7 @@ from oracle import keys
 
 import stulong
 from stulong import InputError, analyse
+from stulong.analysis.pipeline import started
 
 
 def attributes(found):
@@ -203,3 +205,20 @@ def test_the_stand_in_says_so():
 def test_numbered_places_are_not_cut_into_ranges():
     table = cohort().assign(commune=np.arange(8000) % 150, visits=np.arange(8000) % 37)
     assert list(analyse(table, cluster="none").table) == ["Exposed", "Region", "Ill", "visits"]
+
+
+def test_a_condition_may_name_a_column_by_its_label(tmp_path):
+    (labels := tmp_path / "labels.csv").write_text("variable,label\nq1,Age at entry\n")
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"q1": rng.integers(20, 60, 300), "q2": rng.integers(0, 2, 300)})
+    chosen = analyse(table, labels=labels, where="age at entry >= 40")
+    assert chosen.question.plain.n == (table["q1"] >= 40).sum()
+
+
+def test_a_fragmented_frame_gives_no_warning():
+    table = pd.concat([pd.Series(np.arange(60) // (k + 1) % 2, name=f"q{k}") for k in range(110)], axis=1)
+    table = pd.concat(
+        [column.astype("category") if k % 2 else column for k, (_, column) in enumerate(table.items())], axis=1
+    )
+    with warnings.catch_warnings(action="error", category=pd.errors.PerformanceWarning):
+        assert len(started(table, stulong.Options()).table) == 60

@@ -13,6 +13,8 @@ import stulong
 from benchmarks import effects as simulated
 from stulong.design import Sample
 from stulong.errors import DoubtError, InputError
+from stulong.models import fit as fitting
+from stulong.models import terms as terms_module
 from stulong.models.binary import Binary
 from stulong.models.effects import Levels, Model, effects_of
 from stulong.models.survival import Survival
@@ -358,3 +360,42 @@ def test_counts_are_withheld_where_they_would_give_a_small_subgroup_by_subtracti
     site = np.where(trial().index < 9, "small", np.where(trial().index < 100, "middle", "large"))
     rows = asked({"site": site}, exposures="treatment=Drug", subgroups="site").effects.dropna(subset="column")
     assert rows.set_index("subgroup")["n"].isna().to_dict() == {"large": False, "middle": True}
+
+
+@pytest.mark.parametrize("asked", [{"outcome": "ill=1"}, {"outcome": "score"}, {"outcome": "ill=1", "time": "days"}])
+def test_merging_the_rows_that_are_alike_changes_no_effect(asked, monkeypatch):
+    rng, rows = np.random.default_rng(0), 12_000
+    age, site, dose = rng.integers(40, 60, rows), rng.integers(0, 3, rows), rng.integers(0, 3, rows)
+    ill = (rng.random(rows) < 0.1 + 0.1 * dose + (age - 40) / 100) & ((site < 2) | (dose > 0))
+    table = pd.DataFrame({"age": age, "site": site, "dose": dose})
+    if "score" in asked.values():
+        table["score"] = 1e6 * (rng.integers(0, 14, rows) + dose)
+    else:
+        table = table.assign(ill=ill.astype(int), **({"days": rng.integers(1, 15, rows)} if "time" in asked else {}))
+    merges, merge = [], fitting.Merged.of
+    monkeypatch.setattr(fitting.Merged, "of", lambda *given: merges.append(merge(*given)) or merges[-1])
+    merged = stulong.analyse(table, **asked, exposures="dose", adjust="age").effects
+    assert any(0 < each.sample.rows < rows / 2 and each.sample.counts is not None for each in merges)
+    monkeypatch.setattr(fitting, "MERGED_ROWS", np.inf)
+    whole = stulong.analyse(table, **asked, exposures="dose", adjust="age").effects
+    pd.testing.assert_frame_equal(merged, whole, rtol=1e-3, atol=1e-6)
+
+
+def test_rows_whose_sums_meet_by_rounding_are_not_merged():
+    assert len(terms_module.alike(np.full(3, 1e20), np.array([0, 1, 1]))[0]) == 3
+
+
+@pytest.mark.parametrize("ages", [4, 20])  # levels, or a curve
+def test_merging_the_rows_that_are_alike_changes_no_adjusted_search(ages, monkeypatch):
+    rng, rows = np.random.default_rng(0), 12_000
+    age, a, z = rng.integers(40, 40 + ages, rows), *rng.integers(0, 3, (2, rows))
+    b = rng.random(rows) < 0.1 + 0.3 * (a == 2) * (z == 0) + (age - 40) / 100
+    table = pd.DataFrame({"a": a, "b": b, "z": z, "age": np.where(rng.random(rows) < 0.1, np.nan, age)})
+    searches = stulong.find_rules, stulong.find_interactions
+    merged = [search(table, adjust="age") for search in searches]
+    monkeypatch.setattr(fitting, "MERGED_ROWS", np.inf)
+    for search, found in zip(searches, merged, strict=True):
+        assert len(found)
+        pd.testing.assert_frame_equal(
+            found.drop(columns=["p", "q"]), search(table, adjust="age").drop(columns=["p", "q"]), rtol=1e-3
+        )

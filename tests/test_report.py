@@ -132,7 +132,8 @@ def test_the_index_gives_the_figures_of_the_nhefs_page(report):
     card = (
         BeautifulSoup((report / "index.html").read_bytes(), "html.parser").select_one(".card .sentence").get_text(" ")
     )
-    assert all(name in card for name in ("Income", "BMI", "Sex")), "The index words another finding than it shows."
+    assert "the link between Income and BMI depends on Sex" in index
+    assert all(name in card for name in ("Income", "BMI", "Sex"))
     assert " ".join(card.split()) in own
 
 

@@ -87,16 +87,16 @@ class Confounders:
         usable = (x for x in ranked if x not in own and not any(self.construction.restates(x, y) for y in uncopied))
         return [name for name, _ in zip(usable, range(most), strict=False)]
 
-    def _with(self, name: str, model: Model, term: np.ndarray, known: np.ndarray, sides: list[np.ndarray]) -> Any:
-        """The model's rows that know a candidate too, and the estimate on them with it held fixed."""
+    def _with(
+        self, name: str, model: Model, term: np.ndarray, known: np.ndarray, sides: list[np.ndarray]
+    ) -> Model | None:
+        """The model with a candidate held fixed, if enough of its rows know that."""
         weights = model.sample.weights
         own = terms(self.construction.variables.frame([name], known), weights)
         if sides:
             own = own.joined(Terms.of("", *(own.matrix * side[:, None] for side in sides)))
         people = model.sample.people(np.where(own.known, term, -1), 2)
-        if own.known.mean() < LEAST_KNOWN or people.min() < LEAST_PEOPLE:
-            return own.known, None
-        return own.known, compare(model.holding(own).take(own.known), term[own.known, None])
+        return model.holding(own) if own.known.mean() >= LEAST_KNOWN and people.min() >= LEAST_PEOPLE else None
 
     def explanation(
         self,
@@ -116,11 +116,11 @@ class Confounders:
             return {}
         model, term, sides = model.take(known), term[known], [side[known] for side in sides]
         model = model.holding(Terms.of("", *sides)) if sides else model
-        whole = compare(model, term[:, None])
+        whole = compare(model, term[:, None], measure=measure)
         if sides:
-            scores = np.sqrt(self.construction.variables.similarity(own, self.candidates).clip(0)).sum(axis=0)
+            scores = self.construction.variables.closeness(own, self.candidates)
         else:
-            scores = self._screened(known, term, whole.fitted.working.residuals)
+            scores = self._screened(known, term, whole.fitted.working.residuals[whole.kinds])
             scores[self._could_follow(own)] = -1
 
         def estimate(compared: Compared) -> tuple[float, float]:
@@ -128,10 +128,10 @@ class Confounders:
 
         found = {}
         for name in self._likeliest(scores, own, bool(sides), most if len(known) < LONG_TABLE else 1):
-            rows, adjusted = self._with(name, model, term, known, sides)
-            if adjusted is None:
+            if (held := self._with(name, model, term, known, sides)) is None:
                 continue
-            crude = whole if rows.all() else compare(model.take(rows), term[rows, None])
+            adjusted = compare(held.take(rows := held.known), term[rows, None], measure=measure)
+            crude = whole if rows.all() else compare(model.take(rows), term[rows, None], measure=measure)
             (before, first_error), (after, error) = estimate(crude), estimate(adjusted)
             if not (error < MAX_SE_INFLATION * first_error and before * estimate(whole)[0] > 0):
                 continue

@@ -194,8 +194,7 @@ class Construction:
         variables = self.variables
         if not (others := [name for name in (variables.place if among is None else among) if name not in names]):
             return []
-        closeness = np.sqrt(variables.similarity(names, others).clip(0)).sum(axis=0)
-        ranked = (others[place] for place in np.argsort(-closeness, kind="stable"))
+        ranked = (others[place] for place in np.argsort(-variables.closeness(names, others), kind="stable"))
         known = (name for name in ranked if (variables.codes(name)[self._rows] >= 0).mean() >= MOSTLY_KNOWN)
         return list(islice((x for x in known if not any(self.restates(x, name) for name in names)), most))
 

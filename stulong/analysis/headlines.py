@@ -55,9 +55,8 @@ def product_test(model: Model, variables: Variables, first: Split, second: Split
         return np.full(2, np.nan)
     model, sides = model.take(rows), (first.side[rows], second.side[rows])
     curves = terms(variables.frame([first.name, second.name], rows), model.sample.weights)
-    model = model.holding(curves).holding(Terms.of("", *sides))
-    compared = compare(model.take(curves.known), (sides[0] * sides[1])[curves.known, None])
-    measure = model.outcome.measures[-1]
+    model, measure = model.holding(curves, Terms.of("", *sides)), model.outcome.measures[-1]
+    compared = compare(model.take(curves.known), (sides[0] * sides[1])[curves.known, None], measure=measure)
     return np.array([compared.by_measure[measure].values[0], figures_of(compared, measure)[0, 3]])
 
 

@@ -1,6 +1,6 @@
 """For whom an effect differs: the search for modifiers over the exposures, and the headlines that it gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -80,10 +80,15 @@ class Modification:
 
     answer: Answer
     nominated: list[str]
+    _shared: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @property
     def variables(self) -> Variables:
         return self.answer.question.variables
+
+    @cached_property
+    def _columns(self) -> pd.DataFrame:
+        return self.variables.frame(self.answer.question.subgroups)
 
     def _contrasts(self, name: str) -> list[Levels]:
         asked = self.answer.question
@@ -115,7 +120,9 @@ class Modification:
         exposure, multiple = search
         if not (names := [name for name in self.answer.question.subgroups if name != exposure.name]):
             return [], np.nan
-        rows, p = search_modifiers(self.answer.model.without(exposure.name), exposure, self.variables.frame(names))
+        rows, p = search_modifiers(
+            self.answer.model.without(exposure.name), exposure, self._columns[names], self._shared
+        )
         if exposure.name in self.variables.measured or self.variables.scale(exposure.name):
             for row in (row for row in rows if _allowing(row["p"], multiple) <= self.answer.alpha):
                 row["p"] = self._confirmed(exposure, row, len(names))
@@ -128,6 +135,7 @@ class Modification:
     def _found(self) -> tuple[list[dict[str, Any]], float]:
         """The best row for each exposure and column, strongest first; and the p that any effect varies at all."""
         found = for_each(self._searched, self.searches, self.variables.items.rows, "Searching for modifiers")
+        self._shared.clear()
         rows, p_values = [row for own, _ in found for row in own], [p for own, p in found if own]
         best: dict[tuple[str, str], dict[str, Any]] = {}
         for row in sorted(rows, key=lambda row: row["p"]):

@@ -13,34 +13,29 @@ import pandas as pd
 from stulong.analysis.construction import Construction
 from stulong.design import Sample
 from stulong.evidence.variance import error_from
-from stulong.models.fit import weights_of
-from stulong.thresholds import CLEAR_Z, LEAST_GROUPS, MOST_IN_GROUPING, REPLICATE_CORRELATION, ROWS_PER_VALUE
+from stulong.models.fit import records_of, weights_of
+from stulong.thresholds import (
+    CLEAR_Z,
+    LEAST_GROUPS,
+    LEAST_REPEATING,
+    LONG_TABLE,
+    MOST_IN_GROUPING,
+    REPLICATE_CORRELATION,
+    ROWS_PER_VALUE,
+)
 
 FEW_VALUES = "it rests on a few groups of rows that share a value"
 REPLICATES = "it rests on rows that repeat each other"
 
 
-class Grouping(NamedTuple):
-    groups: np.ndarray
-    intraclass_correlation: float  # of what the rows add
-    design_effect: float
-
-    @classmethod
-    def of(cls, keys: np.ndarray, influence: np.ndarray) -> Grouping:
-        """With fewer than two others in the average row's group, a correlation would be noise, and counts as 0."""
-        groups = pd.factorize(keys, use_na_sentinel=False)[0]
-        sizes, totals = np.bincount(groups), np.bincount(groups, influence)
-        others, design_effect = sizes @ (sizes - 1) / len(groups), totals @ totals / (influence @ influence)
-        return cls(groups, (design_effect - 1) / others if others >= 2 else 0, design_effect)
-
-
 class Contrast(NamedTuple):
-    """The highest-order log odds ratio of some splits, on some rows."""
+    """The highest-order log odds ratio of some splits: its size, its error under the design, and what each row adds."""
 
-    rows: np.ndarray
-    influence: np.ndarray
     size: float
-    error: float  # under the design
+    error: float
+    rows: np.ndarray
+    records: np.ndarray
+    influence: np.ndarray  # of all of a row's records
 
     @classmethod
     def of(cls, sides: Sequence[np.ndarray], rows: np.ndarray, sample: Sample) -> Contrast:
@@ -49,38 +44,58 @@ class Contrast(NamedTuple):
         weights = weights_of(sample := sample.take(rows), len(rows))
         totals = np.bincount(cells, weights, 2 ** len(sides)) + 0.5
         signs = (-1.0) ** np.bitwise_count(np.arange(len(totals)))
-        influence = (signs / totals)[cells]
-        return cls(rows, influence * weights, abs(float(signs @ np.log(totals))), error_from(sample, influence))
+        size, influence = abs(float(signs @ np.log(totals))), (signs / totals)[cells]
+        return cls(size, error_from(sample, influence), rows, records_of(sample, len(rows)), influence * weights)
+
+    def of_some(self, most: int) -> Contrast:
+        """With about so many of its rows."""
+        some = np.random.default_rng(0).random(len(self.rows)) * len(self.rows) < most
+        return self._replace(rows=self.rows[some], records=self.records[some], influence=self.influence[some])
+
+
+class Grouping(NamedTuple):
+    groups: np.ndarray
+    error: float  # with the groups as clusters
+    design_effect: float
+    intraclass_correlation: float  # of what the records add
+
+    @classmethod
+    def of(cls, keys: np.ndarray, contrast: Contrast) -> Grouping:
+        """With fewer than two others in the average record's group, a correlation would be noise, and counts as 0."""
+        is_dense = keys.dtype.kind == "i" and keys.max() < len(keys)
+        groups = keys if is_dense else pd.factorize(keys, use_na_sentinel=False)[0]
+        sizes, totals = np.bincount(groups, contrast.records), np.bincount(groups, contrast.influence)
+        variance, others = totals @ totals, sizes @ (sizes - 1) / sizes.sum()
+        design_effect = variance / (contrast.influence @ (contrast.influence / contrast.records))
+        return cls(groups, variance**0.5, design_effect, (design_effect - 1) / others if others >= 2 else 0)
 
 
 def rests_on_few_values(construction: Construction, names: Sequence[str], contrast: Contrast) -> bool:
     """Whether a finding fails once the rows that share an exact value of one of its measurements are a cluster."""
-    variables = construction.variables
-    for name in variables.measured.keys() & names if variables.items.sample.counts is None else ():
-        groups, _, design_effect = Grouping.of(variables.measured[name][contrast.rows], contrast.influence)
-        is_grouped = LEAST_GROUPS <= groups.max() + 1 <= len(groups) / ROWS_PER_VALUE
-        error = np.sqrt(design_effect * contrast.influence @ contrast.influence)
-        if is_grouped and design_effect >= 2 and contrast.size < CLEAR_Z * error:
+    for name in construction.variables.measured.keys() & names:
+        groups, error, design_effect, _ = Grouping.of(construction.variables.measured[name][contrast.rows], contrast)
+        is_grouped = LEAST_GROUPS <= groups.max() + 1 <= contrast.records.sum() / ROWS_PER_VALUE
+        if is_grouped and design_effect >= LEAST_REPEATING and contrast.size < CLEAR_Z * error:
             return True
     return False
 
 
 def rests_on_replicates(construction: Construction, names: Sequence[str], contrast: Contrast) -> bool:
-    """Whether rows that agree in other columns are near copies in an interaction too, and double its variance.
+    """Whether rows that agree in other columns are near copies in an interaction too, and inflate its variance.
 
     Columns join the grouping one by one, for as long as they make the rows of a group more alike.
     """
-    variables = construction.variables
-    others = construction.related(names, MOST_IN_GROUPING) if variables.items.sample.counts is None else []
-    keys = [variables.codes(name)[contrast.rows] + 1 for name in others]
-    keys += [pd.factorize(variables.measured[x][contrast.rows])[0] + 1 for x in others if x in variables.measured]
-    best = Grouping(np.zeros(len(contrast.rows), np.intp), 0, 1)
+    variables, others = construction.variables, construction.related(names, MOST_IN_GROUPING)
+    rows = (contrast := contrast.of_some(LONG_TABLE)).rows
+    keys = [variables.codes(name)[rows] + 1 for name in others]
+    keys += [pd.factorize(variables.measured[name][rows])[0] + 1 for name in others if name in variables.measured]
+    best = Grouping(np.zeros(len(rows), np.intp), 0, 1, 0)
     while keys:
-        tried = [Grouping.of(best.groups * (int(key.max()) + 1) + key, contrast.influence) for key in keys]
+        tried = [Grouping.of(best.groups * (int(key.max()) + 1) + key, contrast) for key in keys]
         place = int(np.argmax([each.intraclass_correlation for each in tried]))
         if tried[place].intraclass_correlation <= best.intraclass_correlation:
             break
         best, _ = tried[place], keys.pop(place)
-        if best.intraclass_correlation >= REPLICATE_CORRELATION and best.design_effect >= 2:
+        if best.intraclass_correlation >= REPLICATE_CORRELATION and best.design_effect >= LEAST_REPEATING:
             return True
     return False

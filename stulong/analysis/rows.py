@@ -13,7 +13,7 @@ from stulong.errors import InputError, check_choice, option
 from stulong.options import Options, as_list
 from stulong.preparing.hints import SURE
 from stulong.preparing.roles import Columns, Key, as_weights, check_complete, cluster_among, survey_roles
-from stulong.preparing.where import rows_where
+from stulong.preparing.where import by_name, rows_where
 from stulong.reading.table import Reading
 from stulong.thresholds import LEAST_PEOPLE, LEAST_REPEATS
 
@@ -153,7 +153,10 @@ def rows_of(reading: Reading, options: Options) -> Rows:
     person = _person(columns, keys)
 
     persons = _codes(table, person) if person else Design(cluster=roles.get("cluster")).persons(table)
-    table = table.assign(**{CHOSEN: rows_where(table, options.where, persons), PERSON: persons})
+    labels = {name: reading.labels.get(name, name) for name in table.columns}
+    conditions = [by_name(condition, labels) for condition in as_list(options.where)]
+    added = pd.DataFrame({CHOSEN: rows_where(table, conditions, persons), PERSON: persons}, table.index)
+    table = pd.concat([table, added], axis=1).__finalize__(table)
     decisions = [("", "rows chosen", f"those with {' and '.join(where)}")] if (where := as_list(options.where)) else []
     if weight := roles.get("weight"):
         table, left_out = _weighted(table, weight)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from stulong.analysis.confounding import EXPLANATION, Confounders
 from stulong.analysis.headlines import Judge, judged
-from stulong.analysis.highlights import BY_CONSTRUCTION, by_evidence
+from stulong.analysis.highlights import BY_CONSTRUCTION, RANKED_LOWER, by_evidence
 from stulong.analysis.links import Links
 from stulong.analysis.privacy import without_few
 from stulong.analysis.question import Question
@@ -200,6 +200,8 @@ class Screen:
         )
         found.attrs["passed"] = found.attrs["significant"]
         learnt, chosen = judged(found, self._judge, most if self.question.target is None else 0)
+        if self.question.target is not None:
+            learnt["reason"] = learnt["reason"].replace(RANKED_LOWER, "with an outcome, the model's modifiers lead")
         learnt = learnt.reindex(found.index, columns=[*EXPLANATION, "reason", "checked", "kind"])
         found = found.assign(
             **_typed(learnt[list(EXPLANATION)]),

@@ -129,3 +129,7 @@ class Variables:
         """The normalised mutual information of each pair: 0 to 1."""
         shared, least = self.information(rows, columns)
         return np.where(least > 1e-6, ratio(shared, least), 0)
+
+    def closeness(self, names: Iterable[str], others: Iterable[str]) -> np.ndarray:
+        """How closely each of the others goes with some attributes. Going with several counts for more."""
+        return np.sqrt(self.similarity(names, others).clip(0)).sum(axis=0)

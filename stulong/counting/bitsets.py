@@ -212,7 +212,7 @@ def _gather(by_row: np.ndarray, wanted: np.ndarray, rows: np.ndarray, squares: n
         for start in range(0, len(rows), 64 * LANES):
             some = rows[start:]
             for k in range(64 * LANES):
-                squares[k // LANES, k % LANES] = words[some[k]] if k < len(some) else np.uint64(0)
+                squares[k & 63, k >> 6] = words[some[k]] if k < len(some) else np.uint64(0)
             _turn(squares)
             for item in range(64):
                 target = out[64 * group + item, start // 64 :]
@@ -221,11 +221,11 @@ def _gather(by_row: np.ndarray, wanted: np.ndarray, rows: np.ndarray, squares: n
 
 
 def _bitsets_of(by_row: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Every item's bitset over the wanted rows. The rows change places, but alike for all items."""
+    """Every item's bitset over the wanted rows."""
     total = int(np.bitwise_count(wanted).sum())
     out = aligned(64 * len(by_row), -(-total // (64 * LANES)) * LANES)
     _gather(by_row, wanted, np.empty(total, np.uint32), aligned(64, LANES), out)
-    return out
+    return out if total > 64 * LANES else stacked([out[:, : -(-total // 256) * 4]])
 
 
 def rarest(sets: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ from stulong.options import Names, as_list
 from stulong.preparing.order import span_label
 
 EVERYONE = np.zeros((1, 1), np.int32)  # the list that holds only the empty itemset
-LONG_ROWS = 16_384  # on a shorter table, counting everything is faster than choosing what to count
+LONG_ROWS = 2048  # on a shorter table, counting everything is faster than choosing what to count
 
 
 def widen(sets: np.ndarray, width: int) -> np.ndarray:
@@ -197,6 +197,18 @@ class Items:
     def flags(self, itemset: Any) -> np.ndarray:
         """For each row, whether it has every item of a set."""
         return unpack(np.bitwise_and.reduce(self.bits[itemset]), self.rows)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The table of some rows, by their numbers."""
+        bits = stacked([pack(unpack(own, self.rows)[None, rows]) for own in self.bits])
+        adjusters = self.adjusters and self.adjusters.take(rows)
+        return replace(self, sample=self.sample.take(rows), bits=bits, adjusters=adjusters)
+
+    @cached_property
+    def by_cluster(self) -> Self:
+        """The table with each cluster's rows together."""
+        clusters = np.asarray(self.sample.clusters)
+        return self if (np.diff(clusters) >= 0).all() else self.unadjusted.take(np.argsort(clusters, kind="stable"))
 
     @cached_property
     def df(self) -> float:

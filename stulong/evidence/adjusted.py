@@ -5,6 +5,7 @@ product of its two sides' residuals. Only the strongest rules, and the interacti
 full.
 """
 
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,7 +21,7 @@ from stulong.evidence.change import Change
 from stulong.evidence.variance import degrees_of_freedom, log_tail, log_tails
 from stulong.limits import check_memory
 from stulong.models.binary import Binary
-from stulong.models.fit import Estimates, Fit, design_covariance, design_matrix, fit
+from stulong.models.fit import Estimates, Fit, Merged, design_covariance, design_matrix, fit
 from stulong.models.terms import indicators
 from stulong.thresholds import MOST_FITTED_INTERACTIONS, MOST_FITTED_RULES, MOST_LOG_ODDS
 
@@ -32,10 +33,20 @@ def _adjusters(items: Items) -> np.ndarray:
     return items.adjusters.matrix
 
 
+def _merged(items: Items, sets: np.ndarray) -> tuple[Items, Merged]:
+    """The table with one counted row for those that agree in the adjusters and in the attributes of some itemsets."""
+    assert items.adjusters is not None
+    codes = items.codes[np.setdiff1d(items.attribute[sets], -1)]
+    merged = Merged.of(items.sample, items.adjusters.kinds, *codes, items.flags([items.adjusters_known]))
+    if isinstance(rows := merged.rows, slice):
+        return items, merged
+    return replace(items.take(rows), sample=merged.sample), merged
+
+
 def _logistic(items: Items, flags: np.ndarray, rows: np.ndarray, *further: np.ndarray) -> Fit:
     """Some flags, fitted among some rows on the adjusters and on further terms, which come last."""
     outcome = Binary(flags[rows].astype(float))
-    matrix = design_matrix(outcome, _adjusters(items)[rows], *(terms[rows] for terms in further))
+    matrix = design_matrix(outcome, *(terms.T.compress(rows, axis=-1).T for terms in (_adjusters(items), *further)))
     return fit(outcome, matrix, items.sample.take(rows))
 
 
@@ -61,19 +72,20 @@ def residuals(items: Items, sets: np.ndarray) -> np.ndarray:
     @np.errstate(all="ignore")  # where the adjusters give a value away, its fit has no end
     def work(task: int) -> None:
         own = np.flatnonzero(owners == tasks[task])
-        known = items.flags([items.adjusters_known, *items.known[sets[own[0]]]])
-        if tasks[task] < len(items.columns):
-            spans, rows, left = items.span[sets[own, -1]], known, np.ones(items.rows)
+        few, merged = _merged(items, sets[own])
+        known = few.flags([few.adjusters_known, *few.known[sets[own[0]]]])
+        if tasks[task] < len(few.columns):
+            spans, rows, left = few.span[sets[own, -1]], known, np.ones(few.rows)
             levels: list[np.ndarray] = []
             for level in range(int(spans.max()) + 1):
-                flags = items.flags([items.starts[tasks[task]] + level])
-                levels.append(left * _chance(items, flags, rows))
+                flags = few.flags([few.starts[tasks[task]] + level])
+                levels.append(left * _chance(few, flags, rows))
                 rows, left = rows & ~flags, left - levels[-1]
             chances = [sum(levels[first : last + 1]) for first, last in spans]
         else:
-            chances = [_chance(items, items.flags(sets[own[0]]), known)]
+            chances = [_chance(few, few.flags(sets[own[0]]), known)]
         for place, chance in zip(own, chances, strict=True):
-            out[place] = (items.flags(sets[place]) - chance) * known
+            out[place] = ((few.flags(sets[place]) - chance) * known)[merged.kinds]
 
     for_each(work, range(len(tasks)), items.rows, "Adjusting")
     return out
@@ -153,8 +165,9 @@ def odds_ratios(cells: Cells) -> tuple[np.ndarray, np.ndarray]:
 
     @np.errstate(all="ignore")  # where the adjusters give a value away, its fit has no end
     def work(task: int) -> None:
-        a, b, _, known = map(items.flags, cells.parts[place := strongest[task]])
-        fitted = _logistic(items, b, known, a)
+        few, _ = _merged(items, parts := cells.parts[place := strongest[task]])
+        a, b, _, known = map(few.flags, parts)
+        fitted = _logistic(few, b, known, a)
         estimate = fitted.infer(fitted.of_terms(np.array([-1])))
         if abs(estimate.values[0]) < MOST_LOG_ODDS:
             values[place], errors[place] = estimate.values[0], estimate.errors[0]
@@ -188,11 +201,14 @@ def _interaction(items: Items, parts: np.ndarray, left: np.ndarray) -> tuple[Fit
     levels = (_within_sides(items, parts[side], flags, rows) for side, flags in ((0, a), (2, z)))
     fitted = _logistic(items, b, rows, *levels, np.transpose([of_a * of_z, z * of_a, z * of_b, z]), exposure(a))
 
+    shared, slopes = fitted.matrix[:, :-4], fitted.coefficients[-4:]
+    unexposed, products = shared @ fitted.coefficients[:-4], exposure(np.ones(items.rows))[rows]
+
     def risk(level: int, place: np.ndarray) -> Estimates:
-        matrix = np.hstack([fitted.matrix[:, :-4], exposure(np.full(items.rows, level))[rows]])
-        each, shares = expit(matrix @ fitted.coefficients), place[rows] / (items.weights @ (place & rows))
+        each, shares = expit(unexposed + level * products @ slopes), place[rows] / (items.weights @ (place & rows))
         mean, weighted = (shares * items.weights[rows]) @ each, shares * items.weights[rows] * each * (1 - each)
-        return Estimates(np.array([mean]), (weighted @ matrix)[None], (shares * (each - mean))[:, None])
+        gradient = np.append(weighted @ shared, level * weighted @ products)
+        return Estimates(np.array([mean]), gradient[None], (shares * (each - mean))[:, None])
 
     four = [risk(level, place) for level in (1, 0) for place in (z, ~z)]
     return fitted, Estimates(
@@ -225,8 +241,9 @@ def adjusted_change(cells: Cells, crude: Change) -> Change:
 
     @np.errstate(all="ignore")  # where the adjusters give a value away, its fit has no end
     def work(task: int) -> None:
-        at, own = tested[task], left[place[3 * task : 3 * task + 3]]
-        values[at], errors[at], risks[at] = _compared(*_interaction(cells.items, cells.parts[at], own))
+        few, merged = _merged(cells.items, parts := cells.parts[at := tested[task]])
+        own = left[place[3 * task : 3 * task + 3]][:, merged.rows]
+        values[at], errors[at], risks[at] = _compared(*_interaction(few, parts, own))
 
     for_each(work, range(len(tested)), cells.items.rows, "Fitting interactions")
     size, (inside, outside, change) = values[:, 2], (values / errors).T

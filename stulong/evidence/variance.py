@@ -39,10 +39,11 @@ def _sum_clusters(
 ) -> None:
     """Σ n / (n − 1) Σ (total − mean)² over the strata, for each two cells; powers of the weights; and the cells met.
 
+    The rows are in the order of their clusters.
     A stratum's only cluster is measured from the mean of all, which is 0: R's `survey.lonely.psu = "adjust"`.
     """
-    rows, weights, first_rows, first_clusters = design
-    of_cluster, of_stratum = sums[0], sums[1]
+    weights, first_rows, first_clusters = design
+    of_cluster, of_stratum, running = sums[0], sums[1], sums[2]
     for i in range(len(parts)):
         mark_rows(bits, parts[i], room)
         covariance, of_rows, of_totals, patterns = out[0][i], out[1][i], out[2][i], out[3][i]
@@ -52,17 +53,19 @@ def _sum_clusters(
             for cluster in range(first_clusters[stratum], first_clusters[stratum + 1]):
                 met = np.uint64(0)
                 for place in range(first_rows[cluster], first_rows[cluster + 1]):
-                    cell, weight = room[1][rows[place]], weights[place]
-                    own = of_rows[cell, place & 3]  # neighbours add to sums of their own, and so need not wait
-                    own[0], own[1], own[2] = own[0] + weight**2, own[1] + weight**4, own[2] + weight
+                    cell, weight = room[1][place], weights[place]
+                    own = np.uint32(4 * cell + (place & 3))  # neighbours add to sums of their own, and need not wait
+                    square = weight * weight
+                    of_rows[own] += complex(square, square * square)
+                    running[own] += weight
                     met |= np.uint64(1) << cell
                 met = left = met & np.uint64(255)
                 patterns[met], met_in_stratum = patterns[met] + 1, met_in_stratum | met
                 while left:
                     one, left = lowest(left)
                     total, others = 0.0, met & ~left
-                    for turn in range(4):
-                        total, of_rows[one, turn, 2] = total + of_rows[one, turn, 2], 0.0
+                    for turn in range(4 * one, 4 * one + 4):
+                        total, running[turn] = total + running[turn], 0.0
                     of_cluster[one], of_stratum[one] = total, of_stratum[one] + total
                     of_totals[one, 0] += total**2
                     of_totals[one, 1] += total**4
@@ -85,21 +88,20 @@ class Sampling(NamedTuple):
 
     @classmethod
     def of(cls, cells: Cells) -> Self:
-        items, size = cells.items, len(cells)
+        items, size = cells.items.by_cluster, len(cells)
         clusters, stratum_of = np.asarray(items.sample.clusters), np.asarray(items.sample.stratum_of)
-        rows = np.argsort(clusters, kind="stable")
-        first_rows = np.searchsorted(clusters[rows], np.arange(len(stratum_of) + 1)).astype(np.uint32)
+        first_rows = np.searchsorted(clusters, np.arange(len(stratum_of) + 1)).astype(np.uint32)
         first_clusters = np.searchsorted(stratum_of, np.arange(stratum_of.max() + 2))
-        design = rows.astype(np.uint32), items.weights[rows], first_rows, first_clusters
+        design = items.weights, first_rows, first_clusters
         found = cls(np.zeros((size, 8, 8)), np.empty((size, 8, 4)), np.empty((size, len(_DOMAINS)), np.int32))
 
         def work(at: slice) -> None:
             parts, upper = cells.parts[at], found.covariance[at]
-            of_rows, of_totals, patterns = (np.zeros((len(parts), *shape)) for shape in ((16, 4, 3), (8, 2), (256,)))
-            out = upper, of_rows, of_totals, patterns
-            _sum_clusters(items.bits, parts, room_for_rows(items.bits), design, np.zeros((2, 8)), out)
+            of_rows, of_totals, patterns = (np.zeros((len(parts), *shape)) for shape in ((16, 4, 2), (8, 2), (256,)))
+            out = upper, of_rows.reshape(len(parts), -1).view(complex), of_totals, patterns
+            _sum_clusters(items.bits, parts, room_for_rows(items.bits), design, np.zeros((3, 64)), out)
             upper += np.triu(upper, 1).swapaxes(1, 2)
-            found.powers[at] = np.concatenate([of_rows[:, :8, :, :2].sum(axis=2), of_totals], axis=2)
+            found.powers[at] = np.concatenate([of_rows[:, :8].sum(axis=2), of_totals], axis=2)
             found.degrees[at] = patterns @ _MEETS
 
         in_slices(work, size, cells.step)

@@ -1,6 +1,7 @@
 """Yes or no: logistic regression, with risks standardised over the rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -22,15 +23,18 @@ class Binary(Outcome):
         """From each row's level, or −1 where it is unknown."""
         return cls(np.where(codes < 0, np.nan, codes == event))
 
+    @cached_property
+    def _against(self) -> np.ndarray:
+        return 1 - 2 * self.values
+
     def events(self, weights: np.ndarray) -> float:
         return min(weights @ (self.values == 1), weights @ (self.values == 0))
 
     def at(self, predictor: np.ndarray, weights: np.ndarray) -> Working:
-        signs = 2 * self.values - 1
-        odds_against = np.exp(-(signs * predictor).clip(-300, 60))  # of what was seen
+        odds_against = np.exp((predictor * self._against).clip(-60, 300))  # of what was seen
         right = 1 / (1 + odds_against)
-        wrong = odds_against * right
-        return Working(weights @ np.log(right), signs * wrong, (right * wrong).clip(1e-30), weights)
+        wrong = np.multiply(odds_against, right, out=odds_against)
+        return Working(weights @ np.log(right), wrong * -self._against, np.maximum(right * wrong, 1e-30), weights)
 
     def describe(self, groups: np.ndarray, size: int, sample: Sample) -> dict[str, np.ndarray]:
         weights, records = weights_of(sample, len(groups)), records_of(sample, len(groups))

@@ -1,6 +1,7 @@
 """A column that may modify an effect: the subgroups and trends that it offers, and the terms of its own effect."""
 
 import math
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -152,19 +153,18 @@ def _has_people(found: Candidate, exposed: np.ndarray, sample: Sample) -> np.nda
     return is_enough
 
 
-def candidate(column: pd.Series, exposed: np.ndarray, sample: Sample) -> Candidate | None:
-    """A column with those of its contrasts that have people enough. None if it does not vary."""
+def with_people(found: Candidate, exposed: np.ndarray, sample: Sample) -> Candidate:
+    """A column with those of its contrasts that have people enough."""
+    return found._replace(contrasts=list(compress(found.contrasts, _has_people(found, exposed, sample))))
+
+
+def candidate(column: pd.Series, sample: Sample) -> Candidate | None:
+    """None if the column does not vary."""
     name = str(column.name)
     if is_continuous(column):
-        found = _on_a_scale(name, as_numbers(column)[0], None, sample)
-    else:
-        codes, levels = categories(column)
-        codes, labels = codes.astype(np.intp), [*map(label, levels)]
-        if getattr(column.dtype, "ordered", False):
-            found = _on_a_scale(name, np.where(codes < 0, np.nan, codes), labels, sample)
-        else:
-            found = _by_level(name, codes, labels, sample)
-    if found is None:
-        return None
-    is_enough = _has_people(found, exposed, sample)
-    return found._replace(contrasts=[each for each, is_kept in zip(found.contrasts, is_enough, strict=True) if is_kept])
+        return _on_a_scale(name, as_numbers(column)[0], None, sample)
+    codes, levels = categories(column)
+    codes, labels = codes.astype(np.intp), [*map(label, levels)]
+    if getattr(column.dtype, "ordered", False):
+        return _on_a_scale(name, np.where(codes < 0, np.nan, codes), labels, sample)
+    return _by_level(name, codes, labels, sample)

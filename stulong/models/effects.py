@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from stulong.design import Sample
-from stulong.models.fit import Comparisons, Fit, Inference, Outcome, design_matrix, fit, records_of
+from stulong.models.fit import Comparisons, Fit, Inference, Merged, Outcome, design_matrix, fit, records_of
 from stulong.models.terms import Terms
 from stulong.thresholds import LEAST_PEOPLE, LEAST_UNCOPIED
 
@@ -68,15 +68,23 @@ class Model:
         adjusters = self.adjusters.without(*names)
         return self if adjusters is self.adjusters else replace(self, adjusters=adjusters, start=None)
 
-    def holding(self, more: Terms) -> Self:
+    def holding(self, *more: Terms) -> Self:
         """With further terms held fixed."""
-        return replace(self, adjusters=self.adjusters.joined(more))
+        return replace(self, adjusters=self.adjusters.joined(*more))
 
     def take(self, rows: np.ndarray) -> Self:
         """The model on the rows of a mask. Under a design they are a subpopulation."""
         if rows.all():
             return self
         return type(self)(self.outcome.take(rows), self.sample.take(rows), self.adjusters.take(rows), self.start)
+
+    def merged(self, *blocks: np.ndarray) -> tuple[Self, Merged]:
+        """The model with one counted row for those that agree in it and in further blocks. All must be known."""
+        merged = Merged.of(self.sample, *self.outcome.by_row.values(), self.adjusters.matrix, *blocks)
+        if isinstance(rows := merged.rows, slice):
+            return self, merged
+        outcome = self.outcome.take(rows).counted(merged.sample.counts)
+        return type(self)(outcome, merged.sample, self.adjusters.take(rows), self.start), merged
 
     def fit(self, *blocks: np.ndarray) -> Fit:
         """Fit the adjusters and then further terms. Every row must be known."""
@@ -97,21 +105,27 @@ class Compared(NamedTuple):
     by_measure: dict[str, Inference]
     p_unsettled: np.ndarray  # for those that have no estimate
     notes: list[str | None]
-    fitted: Fit
+    fitted: Fit  # on merged rows
+    kinds: np.ndarray | slice  # each row's place among those
 
 
-def compare(model: Model, exposed: np.ndarray, groups: np.ndarray | None = None) -> Compared:
+def compare(model: Model, exposed: np.ndarray, groups: np.ndarray | None = None, measure: str = "") -> Compared:
     """The effect of each column of `exposed`: in the whole sample or, with `groups`, each in the group of its place.
 
-    A difference has no more degrees of freedom than its smaller arm: skewed or binary values need that.
+    A difference has no more degrees of freedom than its smaller arm: skewed or binary values need that. If only the
+    model's own `measure` is wanted, the others are not worked out.
     """
-    size, rows = exposed.shape[1], len(exposed)
+    model, merged = model.merged(exposed, *([] if groups is None else [groups]))
+    exposed, groups = exposed[merged.rows], None if groups is None else groups[merged.rows]
+    size, rows, own_scale = exposed.shape[1], len(exposed), model.outcome.measures[-1]
     mains = np.zeros((rows, 0)) if groups is None else _dummies(groups, np.arange(1, size))
     fitted = model.fit(mains, exposed)
     terms = np.arange(fitted.matrix.shape[1] - size, fitted.matrix.shape[1])
     places = (np.zeros(size, int), np.zeros(rows, int)) if groups is None else (np.arange(size), groups)
-    estimates = model.outcome.compare(fitted, Comparisons(terms, *places))
-    own_scale = model.outcome.measures[-1]
+    if measure == own_scale:
+        estimates = {measure: fitted.of_terms(terms)}
+    else:
+        estimates = model.outcome.compare(fitted, Comparisons(terms, *places))
     found = {measure: fitted.infer(own) for measure, own in estimates.items()}
     if fitted.is_crowded:
         found[own_scale] = fitted.uncrowded(found[own_scale], terms)
@@ -128,9 +142,9 @@ def compare(model: Model, exposed: np.ndarray, groups: np.ndarray | None = None)
         )
     p = np.full(size, np.nan)
     for place in np.flatnonzero(lacking & fitted.kept[terms] & fitted.is_model_based):
-        p[place] = fitted.score_test(model.fit(mains, np.delete(exposed, place, axis=1)))
+        p[place] = fitted.score_test(np.delete(fitted.matrix, terms[place], axis=1))
     why = np.where(fitted.kept[terms] | (not model.is_adjusted) | (groups is not None), UNSETTLED, COPIED)
-    return Compared(found, p, np.where(lacking, why, None).tolist(), fitted)  # type: ignore[call-overload]
+    return Compared(found, p, np.where(lacking, why, None).tolist(), fitted, merged.kinds)  # type: ignore[call-overload]
 
 
 def figures_of(compared: Compared, measure: str) -> np.ndarray:
@@ -175,7 +189,7 @@ def effects_of(model: Model, exposure: Levels) -> list[Effect]:
     described = describe(model, codes, len(exposure.labels))
     statistic, p = compared.by_measure[model.outcome.measures[-1]].wald()
     if not np.isnan(compared.p_unsettled).all():
-        p = compared.fitted.score_test(model.fit())
+        p = compared.fitted.score_test(compared.fitted.matrix[:, : -len(levels)])
     figures = {name: (figures_of(compared, name), crude and figures_of(crude, name)) for name in model.outcome.measures}
     return [
         _effect(exposure, level, measure, own[place], None if unadjusted is None else unadjusted[place])
@@ -217,8 +231,8 @@ def subgroup_effects(model: Model, exposure: Levels, subgroup: Levels) -> Iterat
     crude = _crude_by_group(model.crude, exposed, groups, None if model.is_adjusted else joint)
     p_interaction = {measure: own.differences().wald()[1] for measure, own in joint.by_measure.items()}
     if not np.isnan(joint.p_unsettled).all():
-        mains = _dummies(groups, np.arange(1, len(shown)))
-        p_interaction[model.outcome.measures[-1]] = joint.fitted.score_test(model.fit(mains, exposed))
+        others, effects = np.hsplit(joint.fitted.matrix, [-len(shown)])
+        p_interaction[model.outcome.measures[-1]] = joint.fitted.score_test(np.c_[others, effects.sum(axis=1)])
     figures = {measure: figures_of(joint, measure) for measure in crude} if model.is_adjusted else crude
     described = describe(model, 2 * groups + exposed, 2 * len(shown))
     for place, level in enumerate(shown):

@@ -6,16 +6,17 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from scipy.special import chdtrc, fdtrc, ndtri, stdtr, stdtrit
 
 from stulong.design import Design, Sample
+from stulong.models.terms import alike
 from stulong.thresholds import CROWDED
 
 MOST_STEPS = 100
 BLOCK = 2048  # rows, which stay in the cache
 LONG = 60_000  # rows, past which a fit starts from that of a part of them
+MERGED_ROWS = 10_000  # from which rows that are alike are fitted as one
 SETTLED = 1e-12  # twice what a further step would add to the log likelihood, for each row
 RUNAWAY = 0.01  # a step that an estimate still takes when the likelihood has stopped rising
 ALIASED = 1e-9  # the share of a term that the earlier ones leave, below which it adds nothing
@@ -71,9 +72,17 @@ class Outcome(ABC):
     def known(self) -> np.ndarray:
         return ~np.isnan(self.values)
 
+    @property
+    def by_row(self) -> dict[str, np.ndarray]:
+        own = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return {name: value for name, value in own if isinstance(value, np.ndarray)}
+
     def take(self, rows: np.ndarray) -> Self:
-        by_row = ((field.name, getattr(self, field.name)) for field in fields(self))
-        return replace(self, **{name: value[rows] for name, value in by_row if isinstance(value, np.ndarray)})
+        return replace(self, **{name: value[rows] for name, value in self.by_row.items()})
+
+    def counted(self, counts: np.ndarray | None) -> Self:
+        """The outcome of rows that each stand for some records."""
+        return self
 
     @property
     def variance(self) -> float:
@@ -107,7 +116,7 @@ def records_of(sample: Sample, rows: int) -> np.ndarray:
     return np.ones(rows) if sample.counts is None else sample.counts
 
 
-def totals_by(groups: np.ndarray, size: int, matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def sums_by(groups: np.ndarray, size: int, matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weighted sums of a matrix's rows in each group."""
     return sparse.csc_array((weights, groups, np.arange(len(groups) + 1)), (size, len(groups))) @ matrix
 
@@ -117,10 +126,10 @@ def design_covariance(sample: Sample, influence: np.ndarray) -> np.ndarray:
     assert sample.clusters is not None
     assert sample.stratum_of is not None
     strata = sample.stratum_of
-    totals = totals_by(sample.clusters, len(strata), influence, weights_of(sample, len(influence)))
+    totals = sums_by(sample.clusters, len(strata), influence, weights_of(sample, len(influence)))
     sizes = np.bincount(strata)
     shares = np.where(sizes > 1, 1 / sizes.clip(1), 0)[strata]  # a stratum's only cluster is measured from 0
-    deviations = (totals - totals_by(strata, len(sizes), totals, shares)[strata]) / np.sqrt(1 - shares)[:, None]
+    deviations = (totals - sums_by(strata, len(sizes), totals, shares)[strata]) / np.sqrt(1 - shares)[:, None]
     return deviations.T @ deviations
 
 
@@ -259,9 +268,10 @@ class Fit:
         values = inference.values - [self._bias(term) for term in terms]
         return inference._replace(values=values, covariance=inference.covariance / (1 - used))
 
-    def score_test(self, smaller: Fit) -> float:
-        """The p of this model against one within it. It needs no finite estimate, but does need independent rows."""
-        working, df = smaller.working, self.kept.sum() - smaller.kept.sum()
+    def score_test(self, smaller: np.ndarray) -> float:
+        """The p of these terms against fewer. It needs no finite estimate, but does need independent rows."""
+        null = fit(self.outcome, smaller, self.sample)
+        working, df = null.working, self.kept.sum() - null.kept.sum()
         if df <= 0 or not self.is_model_based:
             return np.nan
         scores = (working.weights * working.residuals) @ self.matrix
@@ -288,7 +298,7 @@ class Fit:
             return Inference(values, (influence.T * (weights / (1 - self.leverages).clip(1e-6))) @ influence, df)
         masses, (clusters, strata) = weights * self.working.working_weights, self.sample.units(slice(None))
         squares = (reach if self.outcome.has_intercept else reach - masses @ reach / masses.sum()) ** 2
-        shares = totals_by(self.sample.clusters, self.sample.clusters.max() + 1, squares, weights * masses)
+        shares = sums_by(self.sample.clusters, self.sample.clusters.max() + 1, squares, weights * masses)
         df = (shares.sum(axis=0) ** 2 / (shares**2).sum(axis=0) - 1) * (1 - strata / clusters)
         covariance = design_covariance(self.sample, influence)
         return Inference(values, covariance, np.where(df > 0.5, df, np.nan), clusters - strata)
@@ -302,17 +312,29 @@ def design_matrix(outcome: Outcome, *blocks: np.ndarray) -> np.ndarray:
     return np.concatenate(parts, axis=1, out=np.empty(shape, order="C" if by_rows else "F"))
 
 
+class Merged(NamedTuple):
+    """Each different row once, with a count. A fit of those equals that of all the rows."""
+
+    rows: np.ndarray | slice  # one of each kind
+    kinds: np.ndarray | slice  # for every row, its place among those
+    sample: Sample
+
+    @classmethod
+    def of(cls, sample: Sample, *blocks: np.ndarray) -> Merged:
+        """Rows are alike if they agree in some blocks of numbers. Nothing is merged where that would gain little."""
+        whole, size = cls(slice(None), slice(None), sample), len(blocks[0])
+        if size < MERGED_ROWS or sample.design.is_survey:
+            return whole
+        if len(alike(*(block[::11] for block in blocks))[0]) > 0.8 * size / 11:
+            return whole
+        rows, kinds = alike(*blocks)
+        return cls(rows, kinds, Sample(Design(count=""), np.bincount(kinds, sample.weights) * 1.0, rows=len(rows)))
+
+
 def _quick_start(outcome: Outcome, matrix: np.ndarray, weights: np.ndarray) -> np.ndarray | None:
-    """The coefficients from each different row once, with all its weight, if those are few; else from some rows."""
-    mixture = np.random.default_rng(0).random(matrix.shape[1])
+    """The coefficients from some of the rows."""
     some = np.arange(0, len(matrix), 11)
-    if outcome.has_intercept and len(pd.unique(matrix[some] @ mixture)) < len(some) / 5:
-        alike, keys = pd.factorize(matrix @ mixture + np.pi * outcome.values)
-        some = np.zeros(len(keys), int)
-        some[alike], weights = np.arange(len(matrix)), np.bincount(alike, weights)
-    else:
-        weights = weights[some]
-    rough = fit(outcome.take(some), matrix[some], Sample(Design(), weights))
+    rough = fit(outcome.take(some), matrix[some], Sample(Design(), weights[some]))
     return rough.coefficients if np.abs(rough.next_step).max() < RUNAWAY else None
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import expit, log_ndtr, ndtri, ndtri_exp, stdtr
 
 from stulong.design import Sample
-from stulong.models.contrasts import Candidate, Contrast, candidate
+from stulong.models.contrasts import Candidate, Contrast, candidate, with_people
 from stulong.models.effects import Levels, Model, is_ratio
 from stulong.models.fit import critical_value, fit, records_of, weights_of
 from stulong.models.nuisance import Ridge, dispersion, fit_both
@@ -187,8 +187,8 @@ def shrink(t: float, df: float, odds: float) -> np.ndarray:
 
 def _copies(column: Candidate, flags: np.ndarray, weights: np.ndarray) -> bool:
     """Whether a column all but gives a yes or no. Held fixed, it would leave nothing to compare."""
-    bins = column.bins
-    totals, ones = np.bincount(bins, weights), np.bincount(bins, weights * flags)
+    cells = np.bincount(2 * column.bins + flags, weights, 2 * len(column.bin_of_cell)).reshape(-1, 2)
+    totals, ones = cells.sum(axis=1), cells[:, 1]
     return ones @ (1 - ones / totals.clip(1e-300)) < LEAST_LEFT * ones.sum() * (1 - ones.sum() / totals.sum())
 
 
@@ -197,16 +197,24 @@ def _on_its_scale(model: Model, figures: np.ndarray) -> np.ndarray:
 
 
 @np.errstate(over="ignore", invalid="ignore")  # in a fit that runs away
-def search_modifiers(model: Model, exposure: Levels, candidates: pd.DataFrame) -> Modifiers:
-    """For each column, the level, cut or trend along which the effect of an exposure of two levels changes most."""
+def search_modifiers(
+    model: Model, exposure: Levels, candidates: pd.DataFrame, shared: dict[Any, Any] | None = None
+) -> Modifiers:
+    """For each column, the level, cut or trend along which the effect of an exposure of two levels changes most.
+
+    Searches of one table may be given one `shared`, in which they keep the columns that they have worked out.
+    """
     rows, nothing = model.known & (exposure.codes >= 0), Modifiers([], np.nan)
     model, exposed = model.take(rows), exposure.codes[rows] == 1
     outcome, sample, weights = model.outcome, model.sample, weights_of(model.sample, len(exposed))
     if sample.people(exposed, 2).min() < LEAST_PEOPLE or not np.ptp(outcome.at(0 * weights, weights).residuals):
         return nothing
     flags = [exposed] if isinstance(outcome, Numeric) else [exposed, outcome.values == 1]
-    every = (candidate(column if rows.all() else column[rows], exposed, sample) for _, column in candidates.items())
-    columns = [column for column in every if column and not any(_copies(column, own, weights) for own in flags)]
+    made = ({} if shared is None else shared).setdefault(np.packbits(rows).tobytes(), {})
+    for name in (name for name in candidates if name not in made):
+        made[name] = candidate(candidates[name] if rows.all() else candidates[name][rows], sample)
+    every = (with_people(made[name], exposed, sample) for name in candidates if made[name])
+    columns = [column for column in every if not any(_copies(column, own, weights) for own in flags)]
     if not any(column.contrasts for column in columns):
         return nothing
     ridge, centred = fit_both(model, exposed, columns)

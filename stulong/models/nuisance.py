@@ -15,7 +15,7 @@ from stulong.design import Design, Sample
 from stulong.models.binary import Binary
 from stulong.models.contrasts import Candidate
 from stulong.models.effects import Model
-from stulong.models.fit import Fit, Outcome, Working, design_matrix, fit, records_of, weights_of
+from stulong.models.fit import LONG, Fit, Outcome, Working, design_matrix, fit, records_of, weights_of
 from stulong.models.survival import Survival
 from stulong.thresholds import (
     FADES,
@@ -103,7 +103,8 @@ def _of_products(factors: np.ndarray, scores: np.ndarray, variances: np.ndarray)
     """The best products of two factors."""
     total, factors = variances.sum(), _standardised(factors, variances)
     score = (factors * (scores / np.sqrt(total)).astype(np.float32)) @ factors.T
-    scaled = factors**2 * np.sqrt(variances / total).astype(np.float32)
+    some = slice(None, None, 1 + len(scores) // LONG)  # enough for the variances
+    scaled = factors[:, some] ** 2 * np.sqrt(variances[some] / variances[some].sum()).astype(np.float32)
     excess = np.tril(score**2 / (scaled @ scaled.T + 1e-9), -1) - 4 * np.log(len(factors) + 1)
     best = np.unravel_index(np.argsort(-excess, axis=None)[:MOST_NEW_PRODUCTS], excess.shape)
     for first, second in zip(*best, strict=True):

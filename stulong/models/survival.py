@@ -1,13 +1,14 @@
 """Time to an event: Cox's model, with Efron's handling of tied times. Other kinds of event end follow-up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from stulong.design import Sample
-from stulong.models.fit import Outcome, Working, records_of, totals_by
+from stulong.models.fit import Outcome, Working, records_of, sums_by
 from stulong.models.incidence import cumulative_incidence
 
 MOST_TIES = 1000  # of Efron's steps at one time. More events than this share them, which a count can call for.
@@ -39,7 +40,7 @@ class RiskSets(Working):
     def _totals(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """At each time, the terms' totals among those at risk and among the events, weighted by hazard."""
         times = len(self.event_weights)
-        totals = totals_by(self.last + self.is_event * times, 2 * times + 1, matrix, self.weights * self.hazards)
+        totals = sums_by(self.last + self.is_event * times, 2 * times + 1, matrix, self.weights * self.hazards)
         return _from_the_end(totals[1 : times + 1] + totals[times + 1 :]), totals[times + 1 :]
 
     def information(self, matrix: np.ndarray) -> np.ndarray:
@@ -78,13 +79,17 @@ class Survival(Outcome):
     def known(self) -> np.ndarray:
         return ~np.isnan(self.values) & ~np.isnan(self.times)
 
+    def counted(self, counts: np.ndarray | None) -> Self:
+        return replace(self, counts=counts)
+
     @cached_property
     def _is_event(self) -> np.ndarray:
         return self.values == 1
 
     @cached_property
     def _last(self) -> np.ndarray:
-        return np.searchsorted(np.unique(self.times[self._is_event]), self.times, side="right")
+        codes, times = pd.factorize(self.times, sort=True)
+        return (np.bincount(codes[self._is_event], minlength=len(times)) > 0).cumsum()[codes]
 
     @cached_property
     def _ties(self) -> Ties:

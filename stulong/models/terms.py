@@ -1,6 +1,7 @@
 """Columns as the terms of a regression. A measurement enters uncut, as a curve; any other column by its levels."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -72,6 +73,23 @@ def curve_size(records: float, measurements: int = 1, room: float = np.inf) -> i
     return int(np.clip(room / max(measurements, 1), 1, wanted))
 
 
+def alike(*blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One row of each kind, and every row's kind. Rows of a kind agree in all of some blocks of numbers.
+
+    >>> [part.tolist() for part in alike(np.array([5.0, 7, 5, 5]), np.array([[0, 1], [0, 1], [0, 1], [1, 0]]))]
+    [[2, 1, 3], [0, 1, 0, 2]]
+    """
+    columns = [column for block in blocks for column in np.atleast_2d(block.T)]
+    keys, every = np.zeros(len(blocks[0])), np.arange(len(blocks[0]))
+    for column, share in zip(columns, np.random.default_rng(0).uniform(1, 2, len(columns)), strict=True):
+        keys += share * column
+    kinds, different = pd.factorize(keys, use_na_sentinel=False)
+    rows = np.zeros(len(different), int)
+    rows[kinds] = every
+    is_exact = all((column[rows].take(kinds) == column).all() for column in columns)  # sums may meet by rounding
+    return (rows, kinds) if is_exact else (every, every)
+
+
 @dataclass(frozen=True, eq=False)
 class Terms:
     """A matrix with a row for each of the table's, the column behind each term, and where each column is known."""
@@ -85,18 +103,24 @@ class Terms:
         """The rows in which every column is known."""
         return np.logical_and.reduce([np.ones(len(self.matrix), bool), *self.known_by_column.values()])
 
+    @cached_property
+    def kinds(self) -> np.ndarray:
+        return alike(self.matrix)[1]
+
     def take(self, rows: np.ndarray) -> Self:
         known = {name: own[rows] for name, own in self.known_by_column.items()}
-        return type(self)(self.matrix.T[:, rows].T, self.owners, known)
+        places = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return type(self)(self.matrix.T.take(places, axis=1).T, self.owners, known)
 
-    def joined(self, more: Terms) -> Self:
-        matrix, owners = np.vstack([self.matrix.T, more.matrix.T]).T, np.append(self.owners, more.owners)
-        return type(self)(matrix, owners, self.known_by_column | more.known_by_column)
+    def joined(self, *more: Terms) -> Self:
+        parts: list[Terms] = [self, *more]
+        matrix, owners = np.vstack([x.matrix.T for x in parts]).T, np.concatenate([x.owners for x in parts])
+        return type(self)(matrix, owners, {**x.known_by_column for x in parts})
 
     @classmethod
     def of(cls, name: str, *vectors: np.ndarray) -> Self:
         """Terms that are already numbers, and are known in every row."""
-        matrix = np.column_stack(vectors).astype(float)
+        matrix = np.vstack([each.T for each in vectors], dtype=float).T
         return cls(matrix, np.full(matrix.shape[1], name, object), {name: np.ones(len(matrix), bool)})
 
     def without(self, *names: str) -> Self:

@@ -31,7 +31,8 @@ def _is_ordered(column: pd.Series) -> bool:
 
 def without_codes(column: pd.Series, codes: list[str], decisions: Decisions) -> pd.Series:
     """The column with the user's missing codes made missing."""
-    if not codes:
+    is_text = isinstance(column.dtype, pd.StringDtype)  # looking is far quicker than sorting a column of ids
+    if not codes or (is_text and not among(pa.array(column.str.strip().dropna().unique(), pa.string()), codes).any()):
         return column
     places, values = categories(column)
     if types.is_numeric_dtype(values) and not types.is_bool_dtype(values):
