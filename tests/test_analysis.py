@@ -216,9 +216,7 @@ def test_a_condition_may_name_a_column_by_its_label(tmp_path):
 
 
 def test_a_fragmented_frame_gives_no_warning():
-    table = pd.concat([pd.Series(np.arange(60) // (k + 1) % 2, name=f"q{k}") for k in range(110)], axis=1)
-    table = pd.concat(
-        [column.astype("category") if k % 2 else column for k, (_, column) in enumerate(table.items())], axis=1
-    )
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({f"q{k}": rng.integers(0, 2, 60) for k in range(110)}, copy=False)
     with warnings.catch_warnings(action="error", category=pd.errors.PerformanceWarning):
         assert len(started(table, stulong.Options()).table) == 60

@@ -399,3 +399,11 @@ def test_merging_the_rows_that_are_alike_changes_no_adjusted_search(ages, monkey
         pd.testing.assert_frame_equal(
             found.drop(columns=["p", "q"]), search(table, adjust="age").drop(columns=["p", "q"]), rtol=1e-3
         )
+
+
+def test_the_curve_of_a_measurement_with_a_pile_of_zeros_is_well_conditioned():
+    rng = np.random.default_rng(0)
+    for share in np.linspace(0.1, 0.9, 17):
+        matrix = terms_module.curve(rng.lognormal(size=5000) * (rng.random(5000) > share), 8)
+        assert matrix.shape[1] > 2
+        assert np.linalg.cond(matrix) < 1.1

@@ -67,7 +67,7 @@ class Grouping(NamedTuple):
         sizes, totals = np.bincount(groups, contrast.records), np.bincount(groups, contrast.influence)
         variance, others = totals @ totals, sizes @ (sizes - 1) / sizes.sum()
         design_effect = variance / (contrast.influence @ (contrast.influence / contrast.records))
-        return cls(groups, variance**0.5, design_effect, (design_effect - 1) / others if others >= 2 else 0)
+        return cls(groups, float(np.sqrt(variance)), design_effect, (design_effect - 1) / others if others >= 2 else 0)
 
 
 def rests_on_few_values(construction: Construction, names: Sequence[str], contrast: Contrast) -> bool:

@@ -75,13 +75,6 @@ def _means(groups: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.nd
     return np.bincount(groups, weights * values) / np.bincount(groups, weights)
 
 
-def _orthogonal(matrix: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    """What each term adds to a constant and to the terms before it. Those that add nothing are left out."""
-    roots = np.sqrt(totals / totals.sum())[:, None]
-    basis, triangle = np.linalg.qr(np.hstack([roots, roots * matrix]))
-    return (basis * np.sign(triangle.diagonal()) / roots)[:, np.abs(triangle.diagonal()) > 1e-6][:, 1:]
-
-
 def _on_a_scale(name: str, values: np.ndarray, labels: list[str] | None, sample: Sample) -> Candidate | None:
     """A measurement or, with `labels`, the codes of ordered categories. Its contrasts are cuts, and then trends."""
     known = np.isfinite(values)
@@ -112,7 +105,7 @@ def _on_a_scale(name: str, values: np.ndarray, labels: list[str] | None, sample:
     sizes = np.bincount(cell_of, totals)
     cells = np.full(len(values), len(sizes), np.int16)
     cells[known] = cell_of[codes]
-    terms = _orthogonal(curve(_means(cell_of, distinct, totals), curve_size(records), sizes), sizes)
+    terms = curve(_means(cell_of, distinct, totals), curve_size(records), sizes)
     return _with_missing(Candidate(name, cells, bins[starts], terms, scores[starts, None], True, contrasts))
 
 

@@ -325,7 +325,7 @@ class Merged(NamedTuple):
         whole, size = cls(slice(None), slice(None), sample), len(blocks[0])
         if size < MERGED_ROWS or sample.design.is_survey:
             return whole
-        if len(alike(*(block[::11] for block in blocks))[0]) > 0.8 * size / 11:
+        if len(alike(*(block[::11] for block in blocks))[0]) >= size / 11:
             return whole
         rows, kinds = alike(*blocks)
         return cls(rows, kinds, Sample(Design(count=""), np.bincount(kinds, sample.weights) * 1.0, rows=len(rows)))

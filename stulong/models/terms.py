@@ -15,6 +15,7 @@ from stulong.preparing.binning import as_numbers
 from stulong.thresholds import EVENTS_PER_TERM, MOST_CURVE_TERMS
 
 MOST_TERMS = 2000
+LEAST_LEFT_OF_A_TERM = 1e-5  # below this share of its size, what a term adds is rounding
 
 
 def _scores_of(totals: np.ndarray) -> np.ndarray:
@@ -45,19 +46,26 @@ def natural_spline(x: np.ndarray, knots: np.ndarray) -> list[np.ndarray]:
 
 
 def curve(values: np.ndarray, size: int, weights: np.ndarray | None = None) -> np.ndarray:
-    """Up to `size` terms for a measurement: its raw value, and a spline in its normal scores. 0 where it is unknown."""
+    """Up to `size` terms for a measurement: its raw value, and a spline in its normal scores. 0 where it is unknown.
+
+    Each is what it adds to a constant and to those before it. Beside a pile of zeros they would else be nearly
+    collinear, and a fit would creep.
+    """
     codes, distinct = pd.factorize(np.where(np.isfinite(values), values, np.nan), sort=True)
     if len(distinct) < 2:
         return np.zeros((len(values), 0))
+    totals = np.bincount(codes + 1, weights)[1:]
     parts = [(distinct - distinct[0]) / (distinct[-1] - distinct[0])]
     if size > 1:
-        scores = _scores_of(np.bincount(codes + 1, weights)[1:])
+        scores = _scores_of(totals)
         knots = np.unique(ndtri(np.linspace(0.05, 0.95, size)).clip(scores[0], scores[-1]))
         parts += [scores, *natural_spline(scores, knots)]
-    rows = np.bincount(codes + 1)[1:]
-    centred = np.array(parts) - np.average(parts, axis=1, weights=rows, keepdims=True)
-    spread = np.sqrt(np.average(centred**2, axis=1, weights=rows, keepdims=True))
-    return np.pad(centred / np.where(spread > 0, spread, 1), ((0, 0), (0, 1))).take(codes, axis=1).T
+    shares, basis = totals / totals.sum(), np.ones((1, len(totals)))
+    for part in parts:
+        left = part - (basis @ (shares * part)) @ basis
+        if (spread := np.sqrt(shares @ left**2)) > LEAST_LEFT_OF_A_TERM * np.sqrt(shares @ part**2):
+            basis = np.vstack([basis, left / spread])
+    return np.pad(basis[1:], ((0, 0), (0, 1))).take(codes, axis=1).T
 
 
 def indicators(codes: np.ndarray) -> np.ndarray:
@@ -76,6 +84,8 @@ def curve_size(records: float, measurements: int = 1, room: float = np.inf) -> i
 def alike(*blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One row of each kind, and every row's kind. Rows of a kind agree in all of some blocks of numbers.
 
+    Where nearly all rows differ, each is a kind of its own.
+
     >>> [part.tolist() for part in alike(np.array([5.0, 7, 5, 5]), np.array([[0, 1], [0, 1], [0, 1], [1, 0]]))]
     [[2, 1, 3], [0, 1, 0, 2]]
     """
@@ -86,8 +96,8 @@ def alike(*blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     kinds, different = pd.factorize(keys, use_na_sentinel=False)
     rows = np.zeros(len(different), int)
     rows[kinds] = every
-    is_exact = all((column[rows].take(kinds) == column).all() for column in columns)  # sums may meet by rounding
-    return (rows, kinds) if is_exact else (every, every)
+    is_exact = ((column[rows].take(kinds) == column).all() for column in columns)  # sums may meet by rounding
+    return (rows, kinds) if len(rows) < 0.8 * len(every) and all(is_exact) else (every, every)
 
 
 @dataclass(frozen=True, eq=False)
