@@ -126,7 +126,8 @@ def _block(items: Items, pairs: Pairs, probes: np.ndarray, criterion: Criterion,
         hits.log_p[:] = criterion.log_p(hits.cells(items, pairs, probes), screen=most)
         parts[at.start] = hits.take(np.flatnonzero(hits.log_p <= most)), len(kept)
 
-    in_slices(work, len(both), max(1, SLICE_CELLS // len(probes)))
+    cells = SLICE_CELLS if items.sample.weights is None else SLICE_CELLS // 16  # a weighted hit goes through every row
+    in_slices(work, len(both), max(1, cells // len(probes)))
     hits, passed = zip(*(parts[start] for start in sorted(parts)), strict=True)
     return Found(Hits(*map(np.hstack, zip(*hits, strict=True))), int(free.sum(axis=1)[use].sum()), sum(passed))
 
