@@ -17,7 +17,7 @@ _SHORT_FLOATS = {"float16", "float32", "Float32", "halffloat[pyarrow]", "float[p
 CODE_SHAPE = re.compile(r"[789]|-[1-9]|-?(([5-9])\2+|9+[5-9]|9{2,}\d|8+[89]|9{2,}\.9+)")  # as surveys code a refusal
 _NO_ANSWER = re.compile(
     r"(?:\w+ )?refus(?:ed?|al)\b.*|declined(?: to .*)?|withheld|unknown|unsure|skipped|(?:valid|legitimate) skip|"
-    r"(?:system )?missing(?: data| value)?|dk|nk|unk|na|iap|niu|inapplicable|does(?: not|n.?t) apply|"
+    r"(?:system )?missing(?: data| value)?|dk|na|iap|niu|inapplicable|does(?: not|n.?t) apply|"
     r"(?:i(?: would|.d)? )?(?:do not|don.?t|can.?t|cannot) (?:know|say|remember|recall|choose).*|"
     r"(?:i(?: would|.d)? )?(?:prefer|rather) not.*|no (?:answer|opinion|response)|"
     r"not (?:sure|known|applicable|available|stated|asked|answered|ascertained|reported|recorded|in universe)"

@@ -150,6 +150,7 @@ LEAST_REPEATING = 2  # the design effect from which such groups count
 REPLICATE_CORRELATION = 0.15  # within groups, of what rows add to an interaction, at which they repeat each other
 MOST_REPLICATED = 2  # interactions that rest on such rows, after which no other leads
 MOST_IN_GROUPING = 15  # other columns on which such rows may agree
+LEAST_SHARING_A_CODE = 3  # columns that must have a label such as DK for it to be a non-answer
 COMPARED_PARTS = 5  # a link compares runs of a scale's levels that hold about a fifth of the rows
 MOST_CONFIRMED, CONFIRMED_ROWS = 40, 3_000_000  # interactions that are put to the model, and their rows in all
 ECHO_SIMILARITY = 0.3  # normalised mutual information of each attribute with its counterpart in an earlier finding

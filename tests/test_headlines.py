@@ -312,3 +312,17 @@ def test_counts_give_the_links_of_their_rows():
     counted, expanded = (analyse(table).links for table in (cells, rows))
     assert counted["reason"].isna().sum() > 2
     pd.testing.assert_frame_equal(counted, expanded, rtol=1e-4)
+
+
+def test_no_exception_about_a_non_answer_leads():
+    analysis = analyse(public("DAAG::mifem"))
+    assert "=nk" in analysis.exceptions.head(5)[["antecedents", "consequents", "probe"]].to_string()
+    assert "=nk" not in analysis.leading_exceptions[["antecedents", "consequents", "probe"]].to_string()
+
+
+@pytest.mark.parametrize("labels", [["DK", "FR", "SE"], ["NK", "B", "T"]])
+def test_a_short_label_of_one_column_is_an_answer(labels):
+    rng = np.random.default_rng(0)
+    kind = rng.choice(labels, 1000)
+    analysis = analyse(pd.DataFrame({"kind": kind, "died": flip(rng, 2.0 * (kind == labels[0]) - 1)}))
+    assert leading(analysis)["level"].tolist() == labels[:1]

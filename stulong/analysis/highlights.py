@@ -102,9 +102,11 @@ def _strongest(findings: pd.DataFrame) -> pd.DataFrame:
 
 
 def leading(findings: pd.DataFrame, construction: Construction, most: int) -> pd.DataFrame:
-    """Up to `most` significant findings of an encoded table, in the order of `by_evidence`."""
+    """Up to `most` significant findings of an encoded table, in the order of `by_evidence`. None has a vague item."""
     if (ranked := _strongest(findings)).empty:
         return ranked
+    is_plain = ranked[list(parts_in(ranked))].map(construction.variables.vague.isdisjoint).all(axis=1)
+    ranked = ranked[is_plain]
     return ranked[pd.isna(choose(attributes_of(construction.variables, ranked), construction, most))]
 
 
@@ -112,7 +114,7 @@ def highlights(table: Table, findings: pd.DataFrame, most: int = 10, *, design: 
     """Up to `most` significant findings that differ from each other, in the order of `by_evidence`.
 
     Each set of attributes appears once, with attributes that are much alike counted as one. A finding is left out if
-    two of its attributes restate or bound each other, as age does years of smoking.
+    two of its attributes restate or bound each other, as age does years of smoking, or if it is about a non-answer.
     """
     check_length("most", most)
     if (ranked := _strongest(findings)).empty:

@@ -1,8 +1,10 @@
 """The attributes of an encoded table as a model takes them: measurements uncut, and the others by their levels."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -14,7 +16,7 @@ from stulong.counting.bitsets import unpack
 from stulong.counting.items import Items
 from stulong.models.effects import Levels
 from stulong.models.fit import records_of
-from stulong.thresholds import LOOKED_AT
+from stulong.thresholds import LEAST_SHARING_A_CODE, LOOKED_AT
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +31,17 @@ class Variables:
 
     @cached_property
     def vague(self) -> frozenset[str]:
-        """The items that mean nothing in particular: merged values, and non-answers beside two answers or more."""
-        found = set(self.merged)
-        for name, _, labels in map(self.levels, self.items.attributes):
-            unanswered = list(filter(is_non_answer, labels))
-            found |= {f"{name}={text}" for text in unanswered if len(labels) - len(unanswered) > 1}
+        """The items that mean nothing in particular: merged values, and non-answers beside two answers or more.
+
+        DK may be Denmark and NK a kind of cell, so such a short label counts only where several columns have it.
+        """
+        found, labels = set(self.merged), {name: self.levels(name).labels for name in self.items.attributes}
+        uses = Counter(chain.from_iterable(labels.values()))
+        shared = {text for text, count in uses.items() if count >= LEAST_SHARING_A_CODE}
+        clear = {text for text in uses if is_non_answer(text) and (len(text) > 3 or text in shared)}
+        clear |= {text for text in shared if text.lower() in {"nk", "unk"}}  # "not known", though never by itself
+        for name, own in labels.items():
+            found |= {f"{name}={text}" for text in clear.intersection(own) if len(set(own) - clear) > 1}
         return frozenset(found)
 
     @cached_property
