@@ -105,8 +105,8 @@ def leading(findings: pd.DataFrame, construction: Construction, most: int) -> pd
     """Up to `most` significant findings of an encoded table, in the order of `by_evidence`. None has a vague item."""
     if (ranked := _strongest(findings)).empty:
         return ranked
-    is_plain = ranked[list(parts_in(ranked))].map(construction.variables.vague.isdisjoint).all(axis=1)
-    ranked = ranked[is_plain]
+    rows = zip(*parts_of(ranked, parts_in(ranked)), strict=True)
+    ranked = ranked[[construction.variables.vague.isdisjoint(names_in(sides)) for sides in rows]]
     return ranked[pd.isna(choose(attributes_of(construction.variables, ranked), construction, most))]
 
 
